@@ -1,0 +1,49 @@
+defaults:
+  - _self_
+  - data: hatexplain
+  - model: bert
+  - parser: stanza
+  - explainer: [idg, idg_word, ig, shap, interaction, random]
+  - baseline: auto
+  - callbacks: default
+  - trainer: default
+  - logger: wandb
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+name: study
+output_dir: outputs/${name}/${now:%Y-%m-%d_%H-%M-%S}
+seed: 0
+train: null  # true or false; null trains if the data has labels to train on
+language: en
+predict: [val, test]  # the splits on which the classifier is scored in full
+
+explain:
+  split: test
+  limit: null  # a stratified subset of this many posts
+  seed: 0  # of that subset, so that a sweep over `seed` explains the same posts
+  output: log_odds
+  tolerance: null  # null: each method's own default
+  n_steps: null
+  max_steps: 256
+  precision: auto
+  token_budget: null
+  batch_size: 32  # posts between two writes to disk
+
+evaluate:
+  protocol: thesis
+  removal: pad
+  max_failures: 0.2
+
+hydra:
+  output_subdir: null
+  run:
+    dir: ${output_dir}
+  sweep:
+    dir: ${output_dir}
+    subdir: ${hydra.job.num}
+  job:
+    chdir: false
+  callbacks:
+    compare:
+      _target_: idg_lightning.study.sweep.Compare

@@ -1,0 +1,8 @@
+idg:
+  _target_: idg_lightning.explainers.IDG
+  granularity: dimension
+  baseline: ${baseline.name}
+  output: ${explain.output}
+  tolerance: ${explain.tolerance}
+  n_steps: ${explain.n_steps}
+  max_steps: ${explain.max_steps}

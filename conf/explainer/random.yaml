@@ -1,0 +1,3 @@
+random:
+  _target_: idg_lightning.explainers.Random
+  seed: ${seed}

@@ -1,0 +1,2 @@
+rationale_head:
+  _target_: idg_lightning.explainers.RationaleHead

@@ -1,0 +1,1 @@
+# No logger: results are written to output_dir alone.

@@ -1,0 +1,5 @@
+defaults:
+  - bert
+  - _self_
+
+name: xlnet/xlnet-base-cased

@@ -1,0 +1,2 @@
+_target_: idg_lightning.text.parsers.Stanza
+language: ${language}

@@ -1,0 +1,21 @@
+"""Phrase-by-phrase explanations of text classifiers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from idg_lightning.errors import UserError
+
+if TYPE_CHECKING:
+    from idg_lightning.explainer import Explainer
+    from idg_lightning.explanation import Explanation, Phrase
+
+__all__ = ["Explainer", "Explanation", "Phrase", "UserError"]
+
+_MODULES = {"Explainer": "explainer", "Explanation": "explanation", "Phrase": "explanation"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `idg-explain --help` does not wait for torch."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

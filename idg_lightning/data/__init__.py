@@ -1,0 +1,1 @@
+"""Data sets as posts, and the DataModule that batches them."""

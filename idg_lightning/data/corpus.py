@@ -1,0 +1,80 @@
+"""What every data source gives: posts in splits."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import xxhash
+
+from idg_lightning.text.tree import Tree
+from idg_lightning.text.words import Span, Text
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Post:
+    id: str
+    text: Text
+    label: int | None = None
+    rationale: tuple[float, ...] | None = None
+    """For each word, the share of annotators who marked it."""
+    rationale_fault: str | None = None
+    """Why a rationale that came with the post cannot be used."""
+    tree: Tree | None = None
+    phrase_labels: dict[Span, float] | None = None
+    """How far each phrase leans to class 1 (positive) or class 0 (negative)."""
+    communities: tuple[str, ...] = ()
+    platform: str | None = None
+    planted: str | None = None
+    """The rule whose words the rationale marks, in the known-answers experiment."""
+
+
+@dataclass
+class Corpus:
+    splits: dict[str, list[Post]]
+    classes: list[str]
+    added_tokens: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why a row gave no post, by row."""
+    public: bool = False
+    """Whether the texts are published already, and so may be uploaded unasked."""
+
+    def fingerprint(self, *splits: str) -> str:
+        digest = xxhash.xxh3_128(repr((self.classes, self.added_tokens)).encode())
+        for split in splits or SPLITS:
+            for post in self.splits.get(split, []):
+                labels = post.label, post.rationale, post.phrase_labels, post.communities
+                tree = post.tree.spans if post.tree else None
+                digest.update(repr((split, post.id, post.text.string, post.text.spans, labels, tree)).encode())
+        return digest.hexdigest()
+
+    def rationale_faults(self, split: str) -> dict[str, int]:
+        return dict(Counter(post.rationale_fault for post in self.splits[split] if post.rationale_fault))
+
+
+def mean_rationale(masks: Sequence[Sequence[float]], n_words: int) -> tuple[tuple[float, ...] | None, str | None]:
+    """The annotators' mean over the masks that fit the post, or why there is none.
+
+    >>> mean_rationale([[1, 0], [1, 1], [1]], 2), mean_rationale([[0, 0]], 2)
+    (((1.0, 0.5), None), (None, 'all zeros'))
+    """
+    fitting = [mask for mask in masks if len(mask) == n_words]
+    if not fitting:
+        return None, "wrong length" if any(masks) else "empty"
+    mean = tuple(sum(marks) / len(fitting) for marks in zip(*fitting, strict=True))
+    return (mean, None) if any(mean) else (None, "all zeros")
+
+
+def stratified_order(posts: Sequence[Post], seed: int) -> list[int]:
+    """A seeded order whose every prefix keeps the classes' shares, so a larger subset holds a smaller."""
+    by_label: dict[int | None, list[int]] = defaultdict(list)
+    for index in random.Random(seed).sample(range(len(posts)), len(posts)):
+        by_label[posts[index].label].append(index)
+    places = {i: (rank + 0.5) / len(group) for group in by_label.values() for rank, i in enumerate(group)}
+    return sorted(places, key=places.__getitem__)
+
+
+def stratified_subset(posts: Sequence[Post], limit: int | None, seed: int) -> list[Post]:
+    return [posts[index] for index in sorted(stratified_order(posts, seed)[:limit])]

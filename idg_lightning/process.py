@@ -1,0 +1,29 @@
+"""How the commands start and end. The Python API leaves the process alone."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from idg_lightning.errors import UserError
+from idg_lightning.report.literal import literal
+
+
+def prepare_process() -> None:
+    """Call before torch is imported."""
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages: a tenth of a CPU step goes to page faults
+
+
+@contextmanager
+def exit_cleanly() -> Iterator[None]:
+    """Exit with 2 on bad input, 1 on a system error and 130 on Ctrl-C, each with one line and no traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        print(f"error: {literal(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)

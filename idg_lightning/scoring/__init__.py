@@ -1,0 +1,1 @@
+"""The only code that runs the model for an explanation."""

@@ -1,0 +1,1 @@
+"""The study: compose, check, fit, test."""

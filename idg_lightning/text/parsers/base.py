@@ -1,0 +1,69 @@
+"""What parsers share, and the ones that need no model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from idg_lightning.errors import UserError
+from idg_lightning.text.tree import Tree
+from idg_lightning.text.words import Span, Text
+
+WordVectors = Callable[[Sequence[Text], float], list[np.ndarray]]
+"""The explained model's vector for each word of each text, at a relative depth."""
+
+
+class Parser(ABC):
+    name: str
+    uses_model = False
+
+    def settings(self) -> dict[str, Any]:
+        """All that decides the trees. Asking loads the parser, and so fails early if that cannot be done."""
+        return {"name": self.name}
+
+    @abstractmethod
+    def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]: ...
+
+
+class SentenceParser(Parser):
+    """Parses a sentence at a time, and puts one root over a text's sentences."""
+
+    def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]:
+        spans = [text.sentences() for text in texts]
+        sentences = [list(text.words[a:b]) for text, own in zip(texts, spans, strict=True) for a, b in own]
+        parsed = iter(self.phrases(sentences))
+        return [
+            Tree.over(len(text), [*own, *((start + a, start + b) for start, _ in own for a, b in next(parsed))])
+            for text, own in zip(texts, spans, strict=True)
+        ]
+
+    @abstractmethod
+    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]: ...
+
+
+class RightBranching(SentenceParser):
+    """The floor that a parser should beat."""
+
+    name = "right"
+
+    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]:
+        return [[(start, len(words)) for start in range(len(words))] for words in sentences]
+
+
+class Flat(Parser):
+    """Words under one root, for methods that need no phrases."""
+
+    name = "flat"
+
+    def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]:
+        return [Tree.over(len(text)) for text in texts]
+
+
+class Given(Parser):
+    """Stands for trees that come with the texts, so it is only ever asked about a text without one."""
+
+    name = "given"
+
+    def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]:
+        raise UserError("The text came without a tree. Give it one, or choose a parser such as induced.")

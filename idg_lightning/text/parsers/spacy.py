@@ -1,0 +1,67 @@
+"""Phrases from spaCy's dependency trees."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from idg_lightning.errors import UserError, first_line
+from idg_lightning.text.parsers.base import SentenceParser
+from idg_lightning.text.words import Span
+
+
+class Spacy(SentenceParser):
+    """`model` is a pipeline's name or folder; by default, the language's small one."""
+
+    name = "spacy"
+
+    def __init__(self, language: str = "en", model: str | None = None) -> None:
+        self.model = model or f"{language}_core_{'web' if language in ('en', 'zh') else 'news'}_sm"
+
+    def settings(self) -> dict[str, Any]:
+        meta = self.pipeline.meta
+        return {"name": self.name, "model": f"{meta['lang']}_{meta['name']}", "version": meta["version"]}
+
+    @cached_property
+    def pipeline(self) -> Any:
+        try:
+            import spacy
+
+            pipeline = spacy.load(self.model, exclude=["ner", "lemmatizer", "tagger", "attribute_ruler"])
+            pipeline.get_pipe("parser")
+        except (ImportError, OSError, KeyError) as error:
+            raise UserError(
+                f"Cannot load spaCy's parser {self.model} ({first_line(error)}). "
+                f"Run `pip install spacy` and `python -m spacy download {self.model}`."
+            ) from error
+        return pipeline
+
+    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]:
+        from spacy.tokens import Doc
+
+        documents = (Doc(self.pipeline.vocab, [word or "_" for word in words]) for words in sentences)
+        return [projections([token.head.i for token in parsed]) for parsed in self.pipeline.pipe(documents)]
+
+
+def projections(heads: list[int]) -> list[Span]:
+    """Each head takes its dependents one by one: those on its right first, nearest first on each side.
+
+    So a verb joins its object before its subject. A group with a gap in it is no phrase.
+
+    >>> projections([1, 2, 2, 4, 2])  # the dog bit a man
+    [(3, 5), (0, 2), (2, 5), (0, 5)]
+    """
+    dependents: list[list[int]] = [[] for _ in heads]
+    order = []
+    for word, head in enumerate(heads):
+        (order if head == word else dependents[head]).append(word)
+    for word in order:  # grows as it goes: heads come before their dependents
+        order.extend(dependents[word])
+    groups = [(word, word + 1, 1) for word in range(len(heads))]  # start, end, words
+    spans = []
+    for head in reversed(order):
+        for word in sorted(dependents[head], key=lambda word: (word < head, abs(word - head))):
+            (a, b, size), (c, d, more) = groups[head], groups[word]
+            start, end, size = groups[head] = min(a, c), max(b, d), size + more
+            if end - start == size:
+                spans.append((start, end))
+    return spans

@@ -1,0 +1,221 @@
+"""Against closed forms, Captum and the shap library."""
+
+from itertools import combinations
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import transformers as hf
+from captum.attr import InputXGradient, LayerIntegratedGradients
+from hypothesis import given
+from hypothesis import strategies as st
+
+from idg_lightning import Explainer, UserError
+from idg_lightning.engine import Engine, Request
+from idg_lightning.explainers import IDG, IG, Captum, Interaction, Shap
+from idg_lightning.scoring.masks import masked_outputs
+from idg_lightning.scoring.scorer import Case, Scorer
+from idg_lightning.text.parsers import RightBranching
+from idg_lightning.text.words import Text
+from tests import tiny
+from tests.test_text import trees
+
+TEXT = "you are not a zany fool"  # "zany" is four tokens
+
+
+class Polynomial(hf.BertPreTrainedModel):
+    """logit = w·s + curvature (u·s)², with s the sum of the word embeddings."""
+
+    def __init__(self, size, curvature):
+        super().__init__(hf.BertConfig(num_labels=2))
+        torch.manual_seed(1)
+        self.table, self.curvature = torch.nn.Embedding(size, 6), curvature
+        self.w, self.u = torch.nn.Parameter(torch.randn(6)), torch.nn.Parameter(torch.randn(6))
+
+    def get_input_embeddings(self):
+        return self.table
+
+    def forward(self, input_ids, attention_mask, **_):
+        total = (self.table(input_ids) * attention_mask[..., None]).sum(1)
+        logit = total @ self.w + self.curvature * (total @ self.u) ** 2
+        return SimpleNamespace(logits=torch.stack([logit * 0, logit], 1))
+
+
+def log_odds(model, tokenizer, text):
+    with torch.no_grad():
+        return float(model(**tokenizer(text, return_tensors="pt")).logits[0].diff())
+
+
+def by_word(tokenizer, per_token):
+    words = tokenizer(TEXT).word_ids()[1:-1]
+    return np.bincount(words, per_token.detach().numpy()[1:-1])
+
+
+@pytest.mark.parametrize("curvature", [0.0, 0.3])
+@pytest.mark.parametrize("granularity", ["word", "dimension"])
+def test_idg_equals_its_closed_form(bert, curvature, granularity):
+    tokenizer = bert[1]
+    model = Polynomial(len(tokenizer), curvature)
+    explainer = Explainer(model, tokenizer, parser="right", baseline="zero", granularity=granularity, precision=32)
+    explanation = explainer.explain(TEXT, target=1)
+
+    x = model.table.weight[tokenizer(TEXT)["input_ids"]].detach().double()
+    w, u, z = model.w.detach().double(), model.u.detach().double(), x[1:-1]
+    gradient = w + 2 * curvature * ((x[0] + x[-1] + z.sum(0) / 2) @ u) * u
+    word_of = np.array(tokenizer(TEXT).word_ids()[1:-1])
+
+    def idg(tokens):
+        return float(z[tokens].sum(0) @ gradient / z[tokens].norm())
+
+    nodes = [tuple(np.flatnonzero((p.start <= word_of) & (word_of < p.end))) for p in explanation.phrases]
+    family = {node: abs(idg(list(node))) for node in nodes}
+    if granularity == "dimension":
+        family |= {(token,): abs(idg([token])) for token in range(len(z))}
+    per_token = float(gradient.abs().sum()) if granularity == "dimension" else 0
+    values = [sum(d for member, d in family.items() if set(member) <= set(n)) + per_token * len(n) for n in nodes]
+    expected = [value / values[0] * np.sign(idg(list(node))) for value, node in zip(values, nodes, strict=True)]
+    assert [phrase.score for phrase in explanation.phrases] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("baseline", ["pad", "mask", "unk"])
+def test_ig_equals_captum_on_the_same_path(bert, baseline):
+    model, tokenizer = bert
+    ids = tokenizer(TEXT, return_tensors="pt")["input_ids"]
+    start = ids.clone()
+    start[0, 1:-1] = getattr(tokenizer, f"{baseline}_token_id")
+    captum = LayerIntegratedGradients(lambda ids: model(ids).logits.softmax(1), model.get_input_embeddings())
+    theirs = by_word(tokenizer, captum.attribute(ids, start, target=1, n_steps=20)[0].sum(1))
+    options = {"baseline": baseline, "output": "probability", "precision": 32, "token_budget": 40}
+    ours = Explainer(model, tokenizer, "ig", n_steps=20, **options).explain(TEXT, target=1)
+    assert ours.word_scores == pytest.approx(theirs, abs=1e-5)
+
+
+@pytest.mark.parametrize("baseline", ["zero", "mean"])
+def test_ig_adds_up_to_the_change_in_output(bert, baseline):
+    model, tokenizer = bert
+    table = model.get_input_embeddings().weight.detach()
+    start = table[tokenizer(TEXT)["input_ids"]]
+    start[1:-1] = table.mean(0) * (baseline == "mean")
+    change = log_odds(model, tokenizer, TEXT) - model(inputs_embeds=start[None]).logits[0].diff().item()
+    explanation = Explainer(model, tokenizer, "ig", baseline=baseline, tolerance=1e-4).explain(TEXT, target=1)
+    assert sum(explanation.word_scores) == pytest.approx(change, abs=1e-4)
+
+
+@pytest.mark.parametrize("precision", [32, "bf16"])
+@pytest.mark.parametrize("tolerance", [0.03, 0.002])
+@pytest.mark.parametrize("method", ["ig", "idg"])
+def test_converged_is_truthful(method, tolerance, precision):
+    parts, texts = tiny.make_classifier(initializer_range=0.4), [row["text"] for row in tiny.sample_rows()[:8]]
+    ours = Explainer(*parts, method, "right", tolerance=tolerance, precision=precision).explain_many(texts)
+    exact = Explainer(*parts, method, "right", n_steps=300, precision=32).explain_many(texts)
+    for one, reference in zip(ours, exact, strict=True):
+        error = np.abs(np.subtract(one.word_scores, reference.word_scores)).sum() / np.abs(reference.word_scores).sum()
+        assert one.converged and error <= 2 * tolerance
+
+
+def test_too_few_nodes_do_not_converge():
+    parts = tiny.make_classifier(initializer_range=0.4)
+    for options in ({"n_steps": 2}, {"n_steps": 5}, {"tolerance": 1e-6, "max_steps": 10}):
+        assert not Explainer(*parts, "ig", **options).explain(TEXT).converged
+
+
+def test_methods_share_nodes_and_do_not_change_each_other(bert):
+    def run(**methods):
+        scorer = Scorer(*bert, precision=32)
+        (outcome,) = Engine(scorer, RightBranching(), methods).explain([Request(Text.split(TEXT))])
+        return outcome.explanations, scorer.fast.tokens_run
+
+    (alone, _), (_, cost) = run(idg=IDG()), run(ig=IG(tolerance=1e-4))
+    together, joint_cost = run(ig=IG(tolerance=1e-4), idg=IDG())
+    assert together["idg"] == alone["idg"]
+    assert joint_cost == cost
+
+
+@pytest.fixture(scope="module")
+def engine(bert):
+    methods = {"dimension": IDG(), "word": IDG(granularity="word"), "interaction": Interaction()}
+    return Engine(Scorer(*bert, precision=32), RightBranching(), methods)
+
+
+@given(trees, st.randoms(use_true_random=False))
+def test_axioms_on_random_trees(engine, tree, random):
+    text = Text.join(random.choices(TEXT.split(), k=tree.n_words))
+    explanations = engine.explain([Request(text, tree)])[0].explanations
+    for name in ("dimension", "word"):
+        values = np.array([phrase.value for phrase in explanations[name].phrases])
+        assert values.min() >= 0 and values[0] == pytest.approx(1)
+        # Superadditivity, and with it monotonicity.
+        assert (np.bincount(tree.parents[1:], values[1:], len(values)) <= values + 1e-12).all()
+    effects = explanations["interaction"]
+    parts = sum(effects.word_scores) + sum(phrase.interaction for phrase in effects.phrases)
+    assert parts == pytest.approx(effects.phrases[0].score)
+
+
+def test_symmetric_words_score_alike(bert):
+    explainer = Explainer(Polynomial(len(bert[1]), 0.3), bert[1], baseline="zero", precision=32)
+    scores = explainer.explain("no no fool", tree="(S (X no no) fool)").word_scores
+    assert scores[0] == pytest.approx(scores[1]) and scores[0] != pytest.approx(scores[2])
+
+
+def test_shap_adds_up_and_equals_the_library_on_text(bert):
+    import shap
+
+    model, tokenizer = bert
+    text = "you are not a fool"
+
+    def probability(texts):
+        return 1 / (1 + np.exp([-log_odds(model, tokenizer, str(text)) for text in texts]))
+
+    ours = Explainer(model, tokenizer, "shap", precision=32).explain(text, target=1)
+    assert sum(ours.word_scores) == pytest.approx(np.diff(probability(["[MASK] " * 5, text]))[0], abs=1e-5)
+    masker = shap.maskers.Text(r"\s+", mask_token="[MASK]", collapse_mask_token=False)
+    theirs = shap.Explainer(probability, masker)([text]).values[0].ravel()
+    assert ours.word_scores == pytest.approx(theirs, abs=1e-5)
+
+
+def test_shap_of_one_word(bert):
+    explanation = Explainer(*bert, Shap(output="log_odds"), precision=32).explain("fool", target=1)
+    assert explanation.word_scores == pytest.approx([log_odds(*bert, "fool") - log_odds(*bert, "[MASK]")], abs=1e-5)
+
+
+def test_interaction_equals_its_closed_form(bert):
+    model, tokenizer = Polynomial(len(bert[1]), 0.3), bert[1]
+    along = (model.table.weight[tokenizer("not bad plot")["input_ids"][1:-1]] @ model.u).tolist()
+    pair = {(i, j): 2 * 0.3 * along[i] * along[j] for i, j in combinations(range(3), 2)}
+    explainer = Explainer(model, tokenizer, "interaction", context=0.25, removal="delete", precision=32)
+    root, not_bad = explainer.explain("not bad plot", 1, "(S (X not bad) plot)").phrases[:2]
+    # A pair's term adds to the effect of keeping both, and takes from the effect of dropping both.
+    assert not_bad.interaction == pytest.approx((0.75 - 0.25) * pair[0, 1], abs=1e-4)
+    assert root.interaction == pytest.approx((0.75 - 0.25) * (pair[0, 2] + pair[1, 2]), abs=1e-4)
+
+
+@pytest.mark.parametrize(("removal", "filler"), [("pad", "[PAD]"), ("mask", "[MASK]"), ("delete", "")])
+def test_a_removed_word_is_one_token_and_each_mask_runs_once(bert, removal, filler):
+    scorer = Scorer(*bert, precision=32)
+    case = Case(scorer.encode([Text.split(TEXT)])[0], 1)
+    masks = np.array([[1, 1, 0, 1, 0, 1]] * 3, bool)
+    (outputs,) = masked_outputs(scorer, [case], [masks], removal, "log_odds")
+    masked_outputs(scorer, [case], [masks], removal, "probability")
+    text = f"you are {filler} a {filler} fool"
+    assert outputs == pytest.approx([log_odds(*bert, text)] * 3, abs=1e-5)
+    assert scorer.fast.tokens_run == len(bert[1](text)["input_ids"])
+
+
+def test_captum_adapter_equals_captum(bert):
+    model, tokenizer = bert
+    x = model.get_input_embeddings().weight[tokenizer(TEXT)["input_ids"]][None].detach().requires_grad_()
+    theirs = InputXGradient(lambda x: model(inputs_embeds=x).logits.diff()).attribute(x)[0].sum(1)
+    ours = Explainer(model, tokenizer, Captum(name="InputXGradient"), precision=32).explain(TEXT, target=1)
+    assert ours.word_scores == pytest.approx(by_word(tokenizer, theirs), abs=1e-5)
+
+
+def test_captum_adapter_makes_words_the_features(bert):
+    model = Polynomial(len(bert[1]), 0.0)
+    ablation, ig = (
+        Explainer(model, bert[1], method, precision=32).explain(TEXT).word_scores
+        for method in (Captum(name="FeatureAblation", baseline="zero"), IG(baseline="zero"))
+    )
+    assert ablation == pytest.approx(ig, abs=1e-4)
+    with pytest.raises(UserError, match="takes a function"):
+        Captum(name="DeepLift")
