@@ -25,7 +25,8 @@ explain:
   output: log_odds
   tolerance: null  # null: each method's own default
   n_steps: null
-  max_steps: 256
+  max_steps: 512
+  max_length: null  # tokens; null reads all that the model takes
   precision: auto
   token_budget: null
   batch_size: 32  # posts between two writes to disk

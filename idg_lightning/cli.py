@@ -21,7 +21,10 @@ def explain(arguments: Sequence[str] | None = None) -> None:
     files.add_argument("--input", metavar="FILE", help=".csv, .tsv, .jsonl, .parquet, .txt, or a data set's name")
     files.add_argument("--text-column", metavar="NAME", help="default: text, or another usual name")
     for role in ("id", "label", "tree", "rationale"):
-        files.add_argument(f"--{role}-column", metavar="NAME", help=f"default: {role}, if there is one; 'none' ignores it")
+        files.add_argument(
+            f"--{role}-column", metavar="NAME", help=f"default: {role}, if there is one; 'none' ignores it"
+        )
+    files.add_argument("--split", choices=("train", "val", "test"), help="explain this split alone")
     files.add_argument("--output", dest="folder", metavar="DIR", help="write explanations/ and report.html; resumes")
     files.add_argument("--json", action="store_true", help="print one JSON object a text, and nothing else")
     what = parser.add_argument_group("explanation")
@@ -51,7 +54,9 @@ def explain(arguments: Sequence[str] | None = None) -> None:
     with exit_cleanly():
         from idg_lightning.explain_command import run
 
-        raise SystemExit(run(options, {k: v for k, v in vars(options).items() if k in METHOD_OPTIONS and v is not None}))
+        raise SystemExit(
+            run(options, {k: v for k, v in vars(options).items() if k in METHOD_OPTIONS and v is not None})
+        )
 
 
 def report(arguments: Sequence[str] | None = None) -> None:

@@ -118,7 +118,9 @@ class Engine:
     ) -> Explanation:
         text, scores = request.text, attribution.scores.tolist()
         values = np.abs(attribution.scores) if attribution.values is None else attribution.values
-        interactions: Any = [None] * len(scores) if attribution.interactions is None else attribution.interactions.tolist()
+        interactions: Any = (
+            [None] * len(scores) if attribution.interactions is None else attribution.interactions.tolist()
+        )
         nodes = zip(tree.spans, values.tolist(), scores, interactions, strict=True)
         assert outcome.probabilities is not None
         return Explanation(

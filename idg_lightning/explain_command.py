@@ -26,7 +26,7 @@ BATCH = 32
 
 def run(options: Namespace, method_options: dict[str, Any]) -> int:
     corpus = _read(options)  # before torch loads, so that bad input is refused at once
-    posts = [post for own in corpus.splits.values() for post in own]
+    posts = corpus.splits["test"]
     parser = options.parser or ("given" if all(post.tree for post in posts) else None)
     if parser == "given" and not all(post.tree for post in posts):
         raise UserError("--parser given needs a tree with every text. Add them, or choose --parser induced.")
@@ -54,7 +54,10 @@ def _read(options: Namespace) -> Corpus:
     if options.input:
         named = {role: getattr(options, f"{role}_column") for role in ("text", "id", "label", "tree", "rationale")}
         columns = {role: False if name == "none" else name for role, name in named.items()}
-        return files.load(options.input, {**columns, "split": False})
+        corpus = files.load(options.input, {**columns, "split": None if options.split else False})
+        if not (posts := corpus.splits[options.split or "test"]):
+            raise UserError(f"{options.input} has no {options.split} split. Choose another, or leave --split out.")
+        return replace(corpus, splits={"test": posts})
     if options.texts == ["-"]:
         return files.from_rows([(row, {"text": line.rstrip("\r\n")}) for row, line in enumerate(sys.stdin, 1)], "stdin")
     posts = [Post(f"text {number}", Text.split(text)) for number, text in enumerate(options.texts, 1)]
@@ -100,7 +103,10 @@ def _explain(
             record_explanations(store, engine, "test", relabelled, [method], target)
             for post in batch:
                 done = post.id in store.explanations(method)
-                yield post, store.explanation(method, post.id) if done else store.failures[f"{method}/{post.id}"]["cause"]
+                yield (
+                    post,
+                    store.explanation(method, post.id) if done else store.failures[f"{method}/{post.id}"]["cause"],
+                )
         store.consolidate([post.id for post in posts], "test", [method])
         _warn(f"Report: {write_report(Results(store.folder), figures=[])}")
 

@@ -43,7 +43,9 @@ def record_explanations(
     done = list(zip(posts, outcomes, strict=True))
     stored.append(_post_record(post, outcome.probabilities) for post, outcome in done if post.id not in stored)
     run.failures.append(
-        {"id": f"{name}/{post.id}", "cause": cause} for post, outcome in done for name, cause in outcome.failures.items()
+        {"id": f"{name}/{post.id}", "cause": cause}
+        for post, outcome in done
+        for name, cause in outcome.failures.items()
     )
     for name in methods:
         run.explanations(name).append(o.explanations[name].to_dict() for o in outcomes if name in o.explanations)

@@ -8,6 +8,7 @@ import runpy
 import signal
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -44,7 +45,7 @@ class Command:
         self.folder = Path(folder)
         self.log = self.folder.with_name(f"{uuid4().hex}.log")
         # Hydra wants its flags after the overrides.
-        arguments = sorted([*overrides, f"output_dir={folder}"], key=lambda argument: argument == "-m")
+        arguments = sorted([*overrides, f"output_dir={folder}"], key=lambda argument: argument.startswith("-"))
         self.process = CONTEXT.Process(target=_study, args=(arguments, self.log, dict(os.environ), file_limit))
         self.process.start()
 
@@ -59,13 +60,14 @@ class Command:
         assert self.wait().code == 0, self.output
         return self
 
-    def wait_for(self, name):
-        while not (self.folder / name).exists():
+    def wait_for(self, *names):
+        while not any((self.folder / name).exists() for name in names):
             assert self.process.is_alive(), self.output
             time.sleep(0.005)
 
     def send(self, number):
-        os.killpg(self.process.pid, number)
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
 
     @property
     def code(self):
@@ -84,7 +86,7 @@ class Command:
 
 
 class SignalSelf(Callback):
-    """Sends its own process a signal after a test batch, so that a test knows how far the run had come."""
+    """Sends its own process a signal after a batch, so that a test knows how far the run had come."""
 
     def __init__(self, number, batch):
         self.number, self.batch = number, batch
@@ -92,6 +94,10 @@ class SignalSelf(Callback):
     def on_test_batch_end(self, trainer, module, outputs, batch, index):
         if index == self.batch:
             os.kill(os.getpid(), self.number)
+
+    def on_train_batch_end(self, trainer, *arguments):
+        if trainer.current_epoch == 1:
+            self.on_test_batch_end(trainer, *arguments)
 
 
 class SlowRank(Callback):

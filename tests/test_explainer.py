@@ -84,7 +84,9 @@ def test_a_long_text_is_explained_as_the_model_saw_it(family):
     assert any("Not seen by the model" in one.get_text() for one in explanation.plot().axes[0].texts)
 
 
-@pytest.mark.parametrize("config", [{"labels": ("toxic",)}, {"labels": "xyz", "problem_type": "multi_label_classification"}])
+@pytest.mark.parametrize(
+    "config", [{"labels": ("toxic",)}, {"labels": "xyz", "problem_type": "multi_label_classification"}]
+)
 def test_sigmoid_heads(config):
     parts = tiny.make_classifier(**config)
     explanation = Explainer(*parts, "interaction", "right", precision=32).explain("you fool")
@@ -186,6 +188,8 @@ def test_bad_input_names_its_cause(bert, options, call, message):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("method", ["idg", "interaction"])
 def test_cuda_agrees_with_the_cpu(family, method):
-    cpu, cuda = (Explainer(*family, method, "right", device=d, precision=32).explain_many(TEXTS) for d in ("cpu", "cuda"))
+    cpu, cuda = (
+        Explainer(*family, method, "right", device=d, precision=32).explain_many(TEXTS) for d in ("cpu", "cuda")
+    )
     for one, other in zip(cpu, cuda, strict=True):
         assert one.word_scores == pytest.approx(other.word_scores, abs=2e-3)

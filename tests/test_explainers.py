@@ -106,7 +106,7 @@ def test_ig_adds_up_to_the_change_in_output(bert, baseline):
 @pytest.mark.parametrize("tolerance", [0.03, 0.002])
 @pytest.mark.parametrize("method", ["ig", "idg"])
 def test_converged_is_truthful(method, tolerance, precision):
-    parts, texts = tiny.make_classifier(initializer_range=0.4), [row["text"] for row in tiny.sample_rows()[:8]]
+    parts, texts = (tiny.make_classifier(initializer_range=0.4), [row["text"] for row in tiny.sample_rows()[:8]])
     ours = Explainer(*parts, method, "right", tolerance=tolerance, precision=precision).explain_many(texts)
     exact = Explainer(*parts, method, "right", n_steps=300, precision=32).explain_many(texts)
     for one, reference in zip(ours, exact, strict=True):

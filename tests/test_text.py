@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +17,7 @@ def random_tree(n_words, seed):
     for start, end in spans:
         if end - start > 1:
             edges = sorted({start, end, *generator.integers(start + 1, end, 2).tolist()})
-            spans += zip(edges, edges[1:], strict=False)
+            spans += pairwise(edges)
     return Tree.over(n_words, spans)
 
 
@@ -30,7 +32,10 @@ trees = st.builds(random_tree, st.integers(1, 20), st.integers(0, 1000))
         ("unneighbourliness isn't okay 🙂", "unneighbourliness isn't okay 🙂"),
         ("我不喜欢。これは", "我 不 喜 欢 。 こ れ は"),
         ("a[SEP]b,[PAD] <user>", "a [SEP] b , [PAD] <user>"),
-        ("well-known, 3.50 f**k @me #tag https://example.org/a?b=1.", "well-known , 3.50 f**k @me #tag https://example.org/a?b=1 ."),
+        (
+            "well-known, 3.50 f**k @me #tag https://example.org/a?b=1.",
+            "well-known , 3.50 f**k @me #tag https://example.org/a?b=1 .",
+        ),
         ("👩‍👩‍👧🙂🇪🇸 नमस्ते", "👩‍👩‍👧 🙂 🇪🇸 नमस्ते"),
     ],
 )
@@ -50,7 +55,9 @@ def test_sentences_keep_their_closing_marks():
     assert [text.phrase(*span) for span in text.sentences()] == ["Stop.", '"Nobody asked?!"', "Go", "home"]
 
 
-@pytest.mark.parametrize(("string", "cause"), [("", "empty"), (" \n\t", "empty"), ("a" * 1_000_001, "limit")], ids=range(3))
+@pytest.mark.parametrize(
+    ("string", "cause"), [("", "empty"), (" \n\t", "empty"), ("a" * 1_000_001, "limit")], ids=range(3)
+)
 def test_unusable_texts_are_refused(string, cause):
     with pytest.raises(UserError, match=cause):
         Text.split(string)

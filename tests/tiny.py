@@ -73,7 +73,9 @@ def make_classifier(family="bert", labels=("harmless", "insult"), seed=0, **conf
         "initializer_range": 0.15,  # wide enough for the output to bend along the path
     }
     torch.manual_seed(seed)
-    model = hf.AutoModelForSequenceClassification.from_config(hf.AutoConfig.for_model(family, **sizes | settings | config))
+    model = hf.AutoModelForSequenceClassification.from_config(
+        hf.AutoConfig.for_model(family, **sizes | settings | config)
+    )
     return model.eval(), tokenizer
 
 

@@ -1,5 +1,5 @@
 name: google-bert/bert-base-uncased  # a Hugging Face name or folder
-max_length: 128  # tokens; null takes the model's own limit
+max_length: 128  # tokens in training; the saved tokenizer keeps this limit
 batch_size: 32  # per device
 learning_rate: 2e-5
 weight_decay: 0.1

@@ -21,7 +21,8 @@ from idg_lightning.text.parsers import Parser
 class Explain(Callback):
     """Writes `predictions/` and `explanations/`, and skips what the folder holds already.
 
-    Without a `scorer` it makes one from the `Classifier` under test. With no `methods` it only predicts.
+    Without a `scorer` it makes one, in `precision`, from the `Classifier` under test.
+    With no `methods` it only predicts.
     """
 
     def __init__(
@@ -31,15 +32,18 @@ class Explain(Callback):
         parser: Parser,
         scorer: Scorer | None = None,
         split: str = "test",
+        precision: str | int = "auto",
     ) -> None:
         self.folder, self.methods, self.parser, self.scorer = Path(folder), methods, parser, scorer
-        self.split = split
+        self.split, self.precision = split, precision
         self.held = ExitStack()
 
     def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
         classifier: Any = module
         max_length = getattr(getattr(trainer, "datamodule", None), "max_length", None)
-        scorer = self.scorer or Scorer(classifier.model, classifier.tokenizer, "auto", module.device, max_length)
+        scorer = self.scorer or Scorer(
+            classifier.model, classifier.tokenizer, self.precision, module.device, max_length
+        )
         self.engine = Engine(scorer, self.parser, self.methods)
         self.run = Run(self.folder, trainer.global_rank)
         if trainer.is_global_zero:

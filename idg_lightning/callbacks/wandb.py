@@ -60,7 +60,9 @@ class WandbSettings:
         }
         mode = os.environ.get("WANDB_MODE", "online")
         try:
-            run = wandb.init(mode="offline" if mode == "online" and (self.offline or not logged_in()) else mode, **options)
+            run = wandb.init(
+                mode="offline" if mode == "online" and (self.offline or not logged_in()) else mode, **options
+            )
         except wandb.Error as error:
             print(f"W&B cannot be used online ({first_line(error)}).", file=sys.stderr)
             run = wandb.init(mode="offline", **options)

@@ -10,7 +10,7 @@ from typing import Any
 
 from idg_lightning.data import rationales
 from idg_lightning.data.corpus import SPLITS, Corpus, Post, stratified_order
-from idg_lightning.data.tables import Rows, column_key, read_rows
+from idg_lightning.data.tables import ClassName, Rows, column_key, read_rows
 from idg_lightning.errors import UserError, require_choice
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.words import Text
@@ -135,9 +135,12 @@ def _label_key(cell: Any) -> str:
 
 
 def _classes(labels: Sequence[Any], given: Sequence[str] | None) -> dict[str, str]:
+    given = given or next((label.classes for label in labels if isinstance(label, ClassName)), None)
     if given:
         return {_label_key(name): str(name) for name in given}
-    keys = sorted({_label_key(label) for label in labels} - {""}, key=lambda key: key.zfill(9) if key.isdigit() else key)
+    keys = sorted(
+        {_label_key(label) for label in labels} - {""}, key=lambda key: key.zfill(9) if key.isdigit() else key
+    )
     return {key: key for key in keys}
 
 

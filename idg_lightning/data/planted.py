@@ -29,7 +29,7 @@ def load(source: Corpus, sizes: Sequence[int] = (3600, 270, 450), seed: int = 0)
     reserved = {TOKEN, LEFT, RIGHT, NEGATED, NEGATION}
     splits = {}
     for (split, posts), size in zip(source.splits.items(), sizes, strict=True):
-        clean = [post for post in posts if reserved.isdisjoint(map(str.lower, post.text.words))]
+        clean = [post for post in posts if not any(word in post.text.string.lower() for word in reserved)]
         chosen = generator.sample(clean, min(size, len(clean)))
         splits[split] = [_plant(post, index % len(PLANTINGS), generator) for index, post in enumerate(chosen)]
     return Corpus(splits, ["plain", "planted"], source.added_tokens, public=source.public)

@@ -10,7 +10,7 @@ from idg_lightning.data.corpus import Corpus
 from idg_lightning.storage.files import Record
 from idg_lightning.text.words import Text
 
-_EMOJI, _SPECIAL = regex.compile(r"\p{Extended_Pictographic}"), regex.compile(r"[^\w\s\p{Extended_Pictographic}]")
+_EMOJI, _SPECIAL = (regex.compile(r"\p{Extended_Pictographic}"), regex.compile(r"[^\w\s\p{Extended_Pictographic}]"))
 
 MEASURES: dict[str, Callable[[Text], float]] = {
     "words": len,

@@ -18,6 +18,17 @@ HEADER_WITHIN = 30
 """Rows of titles and notes that may stand above the header."""
 
 
+class ClassName(str):
+    """A label from a data set that also states its classes' order."""
+
+    classes: list[str]
+
+    def __new__(cls, name: str, classes: list[str]) -> "ClassName":
+        label = super().__new__(cls, name)
+        label.classes = classes
+        return label
+
+
 def column_key(name: object) -> str:
     return str(name).strip().casefold()
 
@@ -126,5 +137,5 @@ def _named(table: Any, split: str, n_splits: int) -> Iterator[dict[str, Any]]:
     classes = {name: feature.names for name, feature in table.features.items() if hasattr(feature, "names")}
     for row in table:
         for name, names in classes.items():
-            row[name] = names[row[name]] if row[name] is not None and row[name] >= 0 else None
+            row[name] = ClassName(names[row[name]], names) if row[name] is not None and row[name] >= 0 else None
         yield ({"split": split} if n_splits > 1 else {}) | {column_key(name): cell for name, cell in row.items()}

@@ -27,7 +27,7 @@ class PathMethod(Method):
     output: str = "log_odds"
     tolerance: float | None = None
     n_steps: int | None = None
-    max_steps: int = 256
+    max_steps: int = 512
 
     def __post_init__(self) -> None:
         require_choice("baseline", self.baseline, BASELINES)
@@ -126,7 +126,9 @@ class IDG(PathMethod):
         # A value sums hundreds of dimensions and settles early. Its sign does not: add what wrong signs would cost.
         chance_of_wrong_sign = ndtr(-np.abs(estimate.integrals) / (1.4 * estimate.errors + 1e-30))
         sizes = estimate.gradient_sizes * (estimate.errors > 0)
-        return 0.45 * _relative(estimate.errors, estimate.integrals) + _relative(2 * sizes * chance_of_wrong_sign, sizes)
+        return 0.45 * _relative(estimate.errors, estimate.integrals) + _relative(
+            2 * sizes * chance_of_wrong_sign, sizes
+        )
 
 
 def _per_length(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:

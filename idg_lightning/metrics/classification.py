@@ -49,7 +49,7 @@ def classification_scores(probabilities: np.ndarray, labels: np.ndarray) -> Resa
 
 def classification_curves(probabilities: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     """The confusion matrix (true by predicted), and each class's ROC curve against the rest."""
-    n_classes, scores, gold = probabilities.shape[1], torch.from_numpy(probabilities), torch.from_numpy(labels)
+    n_classes, scores, gold = (probabilities.shape[1], torch.from_numpy(probabilities), torch.from_numpy(labels))
     roc = {}
     for index in [1] if n_classes == 2 else range(n_classes):
         if 0 < (gold == index).sum() < len(gold):

@@ -20,7 +20,10 @@ def finished_jobs(folder: Path) -> dict[str, Run]:
     overrides = [run.read("environment").get("overrides", []) for run in runs]
     names = [" ".join(one for one in own if not all(one in other for other in overrides)) for own in overrides]
     distinct = all(names) and len(set(names)) == len(names)
-    return {name if distinct else f"job {run.folder.name} {name}".strip(): run for name, run in zip(names, runs, strict=True)}
+    return {
+        name if distinct else f"job {run.folder.name} {name}".strip(): run
+        for name, run in zip(names, runs, strict=True)
+    }
 
 
 def compare(folder: Path, console: Console) -> None:

@@ -33,7 +33,7 @@ def _of_methods(results: Results) -> Named:
     methods = metrics.get("methods")
     if not methods:
         return
-    yield "methods", method_figures.intervals(methods, {name: line_of(name, methods)["color"] for name in methods})
+    yield ("methods", method_figures.intervals(methods, {name: line_of(name, methods)["color"] for name in methods}))
     if all("auprc" in scores for scores in methods.values()):
         yield "plausibility", method_figures.plausibility(metrics)
     yield "faithfulness", method_figures.faithfulness(metrics)
@@ -48,7 +48,7 @@ def _of_classifier(results: Results) -> Named:
     metrics = results.metrics
     for split, curves in metrics.get("classifier_curves", {}).items():
         scores = metrics["classifier" if split == "test" else "validation"]
-        yield f"classifier_{split}", classifier_figures.confusion_and_roc(curves, scores, results.classes, split)
+        yield (f"classifier_{split}", classifier_figures.confusion_and_roc(curves, scores, results.classes, split))
     if metrics.get("bias"):
         yield "bias", classifier_figures.bias(metrics["bias"])
     if results.epochs:
@@ -68,7 +68,7 @@ def _of_words(results: Results) -> Named:
                 ranks = rank_phrases((e for e in results.explanations[method].values() if e.label == label), length)
                 table += [(label, method, *rank) for rank in ranks]
                 if ranks:
-                    rankings[f"{method}: {name} for {label}"] = ranks, line_of(method, results.methods)["color"]
+                    rankings[f"{method}: {name} for {label}"] = (ranks, line_of(method, results.methods)["color"])
             if rankings and (index or not any(e.label != label for e in results.explanations[methods[0]].values())):
                 yield f"cloud_{name}_{index}", clouds(rankings)
         write_csv(results.folder / "figures" / f"ranking_{name}.csv", table)

@@ -105,7 +105,9 @@ def _word_tables(results: "Results") -> list[Table]:
     tables = []
     for method, explanations in results.explanations.items():
         if found := strongest_interactions(explanations.values()):
-            rows = [[one.text, f"{one.interaction:+.2f}", f"{one.score:+.2f}", one.label, str(one.post)] for one in found]
+            rows = [
+                [one.text, f"{one.interaction:+.2f}", f"{one.score:+.2f}", one.label, str(one.post)] for one in found
+            ]
             header = ["phrase", "beyond its parts", "score", "for class", "post"]
             tables.append(Table(f"Strongest interactions ({method})", header, rows))
     skipped = [[row, cause] for row, cause in results.data.get("skipped", {}).items()]

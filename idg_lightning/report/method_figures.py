@@ -39,7 +39,9 @@ def faithfulness(metrics: Record) -> Figure:
     for axes, (kind, area) in zip(all_axes, AREAS.items(), strict=True):
         for method, scores in metrics["methods"].items():
             line = line_of(method, list(metrics["methods"]))
-            axes.plot(THRESHOLDS, metrics["curves"][method][kind], label=f"{method} ({scores[area]['mean']:.3f})", **line)
+            axes.plot(
+                THRESHOLDS, metrics["curves"][method][kind], label=f"{method} ({scores[area]['mean']:.3f})", **line
+            )
         axes.set(title=title_of(kind), xlabel="threshold", ylabel="fall in probability")
         axes.legend(title=area.upper())
     return figure

@@ -63,7 +63,11 @@ def table(title: str, corner: str, rows: Mapping[str, Record], names: Sequence[s
     shown = [name for name in headline_metrics(rows.values()) if names is None or name in names]
     kept = {row: scores for row, scores in rows.items() if any(name in scores for name in shown)}
     body = [
-        [row, *(with_interval(scores.get(name)) for name in shown), str(max(scores[n]["n"] for n in shown if n in scores))]
+        [
+            row,
+            *(with_interval(scores.get(name)) for name in shown),
+            str(max(scores[n]["n"] for n in shown if n in scores)),
+        ]
         for row, scores in kept.items()
     ]
     return [Table(title, [corner, *map(title_of, shown), "posts"], body)] if body else []
@@ -113,7 +117,8 @@ def verdicts(metrics: Record) -> list[str]:
 
 def accounting(metrics: Record) -> list[str]:
     """Where every post went."""
-    lines = [f"{metrics['posts']} {metrics['split']} posts, {metrics['parser']['name']} trees, {metrics['protocol']} protocol."]
+    parser = metrics["parser"]["name"]
+    lines = [f"{metrics['posts']} {metrics['split']} posts, {parser} trees, {metrics['protocol']} protocol."]
     for title, counts in (
         ("Left out of the explanation metrics", metrics["skipped"]),
         ("Not converged, and kept", metrics["not_converged"]),

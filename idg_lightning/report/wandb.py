@@ -35,7 +35,9 @@ def upload(run: Any, results: Results, with_texts: bool) -> None:
     logged["metrics"] = wandb.Table(["of", "metric", "mean", "low", "high", "n"], rows)
     for name, x_name, xs, lines in _curves(metrics):
         if lines:
-            logged[f"curves/{name}"] = wandb.plot.line_series(xs, list(lines.values()), list(lines), title=name, xname=x_name)
+            logged[f"curves/{name}"] = wandb.plot.line_series(
+                xs, list(lines.values()), list(lines), title=name, xname=x_name
+            )
     for path in sorted((results.folder / "figures").glob("*.png")):
         if with_texts or not path.name.startswith(WITH_TEXT):
             logged[f"figures/{path.stem}"] = wandb.Image(str(path))

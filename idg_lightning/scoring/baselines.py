@@ -15,13 +15,14 @@ _automatic: WeakKeyDictionary[Scorer, str] = WeakKeyDictionary()
 
 
 def resolve_baseline(scorer: Scorer, name: str) -> str:
-    """`auto` is `zero`, except for a model whose output jumps there."""
+    """`auto` is `zero`, except for a model whose output jumps there. On ModernBERT `mask` converges best."""
     if name in ("pad", "mask", "unk"):
         scorer.special_id(name, "baseline", instead="mean")
     if name != "auto":
         return name
     if scorer not in _automatic:
-        _automatic[scorer] = "mean" if early_travel(scorer) > 0.5 else "zero"
+        regular = "mask" if "mask" in scorer.special_ids else "mean"
+        _automatic[scorer] = regular if early_travel(scorer) > 0.5 else "zero"
     return _automatic[scorer]
 
 

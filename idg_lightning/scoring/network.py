@@ -52,7 +52,9 @@ class Network:
     bf16 throughout, and has half its error.
     """
 
-    def __init__(self, model: Model, weights: dict[int, Any], dtype: torch.dtype, probe: Row, token_budget: int) -> None:
+    def __init__(
+        self, model: Model, weights: dict[int, Any], dtype: torch.dtype, probe: Row, token_budget: int
+    ) -> None:
         self.device = next(iter(weights.values())).device
         self.dtype, self.probe, self.token_budget = dtype, probe, token_budget
         self.tokens_run = 0

@@ -50,7 +50,9 @@ class Path:
     round, so a method's result is the same whichever others run beside it.
     """
 
-    def __init__(self, scorer: Scorer, network: Network, case: Case, baseline: torch.Tensor, n_steps: int | None):
+    def __init__(
+        self, scorer: Scorer, network: Network, case: Case, baseline: torch.Tensor, n_steps: int | None
+    ) -> None:
         self.text, self.target, self.network = case.encoded, case.target, network
         self.start, end = path_ends(scorer, case.encoded, baseline)
         self.step = end - self.start
@@ -81,7 +83,7 @@ class Path:
                 yield self.integral(weights, np.nan)
             quadrature, rounding = samples.word_errors(), np.abs(weights) @ np.abs(samples.slopes)
             rounding *= BF16_NOISE if self.network.dtype == torch.bfloat16 else 0
-            lengths, sizes = self.text.sum_by_word(self.squared_lengths), weights @ np.array(self.sizes[:n_nodes])
+            lengths, sizes = (self.text.sum_by_word(self.squared_lengths), weights @ np.array(self.sizes[:n_nodes]))
             error = measure(Estimate(weights @ samples.slopes, np.hypot(quadrature, rounding), lengths, sizes))
             futile = quadrature.sum() < rounding.sum()
             if error <= tolerance or futile or self.fixed_weights is not None or n_nodes >= max_steps:

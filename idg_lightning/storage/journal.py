@@ -81,4 +81,5 @@ class Journal(Mapping[str, Record]):
             return file.readline()
 
     def _parts(self) -> list[Path]:
-        return sorted(self.path.parent.glob(f"{escape(self.path.name)}*"))
+        name = escape(self.path.name)
+        return [*self.path.parent.glob(name), *sorted(self.path.parent.glob(f"{name}.rank[0-9]*"))]

@@ -13,6 +13,9 @@ from idg_lightning.explanation import Explanation
 from idg_lightning.storage.files import Record, read_json, write_json
 from idg_lightning.storage.journal import Journal
 
+WORK = ("checkpoints", "model", "predictions", "explanations", "metrics.json")
+DESCRIPTIONS = ("config.yaml", "data.json", "environment.json", "figures", "report.html", "timing.json")
+
 
 class Run:
     def __init__(self, folder: str | Path, rank: int = 0) -> None:
@@ -72,11 +75,19 @@ class Run:
         finally:
             lock.release()
 
+    def forget_if_empty(self) -> None:
+        """A command that stopped before it made anything binds nobody to its settings."""
+        if self._present(["run.json"]) and not self._present(WORK):
+            self.write("run", {})
+
+    def _present(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if (self.folder / name).exists()]
+
     def require(self, **settings: Any) -> None:
         """Record what makes this run's results, or stop if the stored results were made otherwise."""
         stored = self.read("run")
-        if not stored and any((self.folder / name).exists() for name in ("model", "explanations", "metrics.json")):
-            raise UserError(f"{self.folder} holds results but no run.json to say what made them. Use another folder.")
+        if not self._present(["run.json"]) and (foreign := self._present(WORK + DESCRIPTIONS)):
+            raise UserError(f"{self.folder} holds {foreign[0]}, but no run.json to say it is ours. Use another folder.")
         wanted = json.loads(json.dumps(settings))
         differences = list(_differences(stored, wanted))
         if differences:

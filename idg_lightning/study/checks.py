@@ -38,9 +38,12 @@ def check_options(settings: Record) -> None:
     require_count("model.batch_size", model["batch_size"])
     require_count("model.patience", model["patience"])
     require_count("trainer.max_epochs", settings["trainer"]["max_epochs"])
-    if explain["limit"] is not None:
-        require_count("explain.limit", explain["limit"])
-    rates = {f"model.{key}": model[key] for key in ("learning_rate", "weight_decay", "warmup_steps", "rationale_weight")}
+    for option, value in (("explain.limit", explain["limit"]), ("model.max_length", model["max_length"])):
+        if value is not None:
+            require_count(option, value)
+    rates = {
+        f"model.{key}": model[key] for key in ("learning_rate", "weight_decay", "warmup_steps", "rationale_weight")
+    }
     for option, value in {"seed": settings["seed"], **rates}.items():
         if not isinstance(value, int | float) or value < 0:
             raise UserError(f"{option}={value} is not valid. Give a number of 0 or more.")

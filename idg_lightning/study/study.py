@@ -39,7 +39,7 @@ from idg_lightning.text.parsers import Cached
 
 LIBRARIES = ("idg_lightning", "torch", "lightning", "transformers", "tokenizers", "captum", "shap", "numpy")
 RECIPE = ("learning_rate", "weight_decay", "warmup_steps", "rationale_weight")
-PLACEMENT = ("accelerator", "devices", "num_nodes", "log_every_n_steps", "enable_progress_bar")
+PLACEMENT = ("accelerator", "devices", "num_nodes", "log_every_n_steps", "enable_progress_bar", "callbacks")
 """Trainer settings that may change between a finished fit and a later command."""
 
 
@@ -89,12 +89,16 @@ class Study:
                 held.enter_context(self.store.locked())
             source = self.settings["model"]["name"]
             seed_everything(self.settings["seed"], verbose=False)
-            loaded = models.load_for_training(source, self.corpus.classes) if self.train else models.load_trained(source)
+            loaded = (
+                models.load_for_training(source, self.corpus.classes) if self.train else models.load_trained(source)
+            )
             origin = self._origin(*loaded)
             if self.ranks.is_global_zero:
                 self._admit(origin)
                 if self.tracker:
-                    self.logger = held.enter_context(self.tracker.logger(self.settings, self.store.folder, self.job.sweep))
+                    self.logger = held.enter_context(
+                        self.tracker.logger(self.settings, self.store.folder, self.job.sweep)
+                    )
                     self.callbacks.append(self.tracker.callback(self.corpus.public))
             if self.train:
                 if not self.ranks.broadcast((self.store.folder / "model").exists()):
@@ -106,7 +110,9 @@ class Study:
         """All that decides the trained weights."""
         if not self.train:
             return None
-        recipe = {key: value for key, value in self.settings["model"].items() if key not in ("name", "labels", "positive")}
+        recipe = {
+            key: value for key, value in self.settings["model"].items() if key not in ("name", "labels", "positive")
+        }
         trainer = {key: value for key, value in self.settings["trainer"].items() if key not in PLACEMENT}
         return {
             "seed": self.settings["seed"],
@@ -119,6 +125,7 @@ class Study:
     def _admit(self, origin: Record | None) -> None:
         explain = self.settings["explain"]
         subset = {"split": explain["split"], "seed": explain["seed"]}
+        self.store.forget_if_empty()
         self.store.require(data=self.corpus.fingerprint(), training=origin, explain=subset)
         earlier = self.store.read("metrics").get("posts", 0)
         if earlier > len(self._chosen_posts()):
@@ -146,6 +153,7 @@ class Study:
         }
         rehearse(Engine(self._scorer(model, tokenizer), self.parser, methods), self.settings["evaluate"]["removal"])
         max_length = models.token_limit(model, tokenizer, options["max_length"])
+        tokenizer.model_max_length = max_length or tokenizer.model_max_length
         data = PostDataModule(self.corpus, tokenizer, options["batch_size"], max_length, self.settings["seed"])
         with ExitStack() as held:
             if self.ranks.is_global_zero:
@@ -193,9 +201,10 @@ class Study:
             self.store.write("timing", {"seconds": self.seconds, "explaining": explainer.engine.seconds})
 
     def _scorer(self, model: Model, tokenizer: Tokenizer, head: Head | None = None) -> Scorer:
-        explain, max_length = self.settings["explain"], self.settings["model"]["max_length"]
-        device = self.trainers.device
-        return Scorer(model, tokenizer, explain["precision"], device, max_length, explain["token_budget"], head)
+        explain, device = self.settings["explain"], self.trainers.device
+        return Scorer(
+            model, tokenizer, explain["precision"], device, explain["max_length"], explain["token_budget"], head
+        )
 
     def _chosen_posts(self) -> list[Post]:
         """Trees that came with the data are used only when asked for, so the parser is never swapped."""

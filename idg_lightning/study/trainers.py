@@ -13,6 +13,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from idg_lightning.errors import UserError, first_line
 from idg_lightning.hardware import choose_dtype
+from idg_lightning.study.checks import build
 
 PATIENCE = timedelta(days=7)
 """How long ranks wait for a slow one. A rank that dies is noticed at once all the same."""
@@ -31,6 +32,7 @@ class Progress(TQDMProgressBar):
 class Trainers:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = {"enable_model_summary": False, "num_sanity_val_steps": 0, "logger": False, **settings}
+        self.callbacks = [build(callback) for callback in self.settings.pop("callbacks", ())]
         automatic = self.settings["precision"] == "auto"
         self.distributed = False
         self.first = self.make(precision=32) if automatic else self.make()
@@ -47,7 +49,7 @@ class Trainers:
             settings.setdefault("strategy", DDPStrategy(timeout=PATIENCE, find_unused_parameters=True))
         progress = [Progress(task)] if settings.get("enable_progress_bar", True) else []
         try:
-            return Trainer(callbacks=[*progress, *callbacks], **settings)
+            return Trainer(callbacks=[*progress, *callbacks, *self.callbacks], **settings)
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise UserError(f"The trainer settings cannot be used: {first_line(error)} Change trainer.*.") from error
 

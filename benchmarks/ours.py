@@ -1,0 +1,83 @@
+"""idg_lightning with its defaults. Loading and parsing are outside the clock; tuning is inside it."""
+
+import tempfile
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from lightning import Trainer
+
+from benchmarks.measure import Result
+from idg_lightning import Explainer, models
+from idg_lightning.classifier import Classifier
+from idg_lightning.data.corpus import Corpus, Post
+from idg_lightning.data.module import PostDataModule
+from idg_lightning.engine import Engine, Request
+from idg_lightning.explainers import IDG, IG, Interaction, Random, Shap
+from idg_lightning.recording import record_explanations, record_masks
+from idg_lightning.scoring.network import Network
+from idg_lightning.scoring.scorer import Scorer
+from idg_lightning.storage.run import Run
+from idg_lightning.study.trainers import Trainers, quieten_lightning
+from idg_lightning.text.parsers import Induced, RightBranching
+
+
+def _operations(network: Network) -> float:
+    weights = [layer.weight for layer in network.layers.values() if not layer.first_token_only]
+    return 2 * network.tokens_run * sum(weight.numel() for weight in weights if weight.dtype == network.dtype)
+
+
+def explain(model: str, posts: list[Post], method: str, **options: Any) -> Result:
+    engine = Explainer.from_pretrained(model, method, "right", device="cpu", **options).engine
+    if method == "shap":  # as for the peer, numba compiles outside the clock
+        engine.explain([Request(posts[0].text.first(2))])
+    start = perf_counter()
+    outcomes = engine.explain([Request(post.text, post.tree) for post in posts])
+    seconds, explanations = perf_counter() - start, [outcome.explanations[method] for outcome in outcomes]
+    return Result(
+        seconds,
+        _operations(engine.scorer.fast) * (2 if method in ("idg", "ig") else 1),
+        [one.word_scores for one in explanations],
+        [one.converged for one in explanations],
+        engine.settings[method].get("tolerance", 0),
+        float(np.mean([one.model_calls for one in explanations])),
+    )
+
+
+def parse(model: str, posts: list[Post]) -> Result:
+    scorer = Scorer(*models.load_trained(model), device="cpu")
+    start = perf_counter()
+    trees = Induced().parse([post.text for post in posts], scorer.word_vectors)
+    return Result(perf_counter() - start, scores=[tree.spans for tree in trees])
+
+
+def reference(model: str, posts: list[Post]) -> Result:
+    """512 Gauss-Legendre nodes in fp32: IDG's word scores, then IG's."""
+    methods = {"idg": IDG(n_steps=512), "ig": IG(n_steps=512)}
+    engine = Engine(Scorer(*models.load_trained(model), 32, "cpu"), RightBranching(), methods)
+    outcomes = engine.explain([Request(post.text, post.tree) for post in posts])
+    return Result(0, scores=[[one.explanations[name].word_scores for one in outcomes] for name in methods])
+
+
+def faithfulness(model: str, posts: list[Post]) -> Result:
+    methods = {"idg": IDG(), "idg_word": IDG(granularity="word"), "ig": IG(), "shap": Shap()}
+    methods |= {"interaction": Interaction(), "random": Random()}
+    scorer = Scorer(*models.load_trained(model), device="cpu")
+    with tempfile.TemporaryDirectory() as folder:
+        run = Run(folder)
+        record_explanations(run, Engine(scorer, RightBranching(), methods), "val", posts, list(methods))
+        scorer.fast.tokens_run, start = 0, perf_counter()
+        record_masks(run, scorer, "val", posts, list(methods), "thesis", "pad")
+        masks = np.mean([len(record["probabilities"]) for record in run.masks.values()])
+        return Result(perf_counter() - start, _operations(scorer.fast), calls=float(masks))
+
+
+def train(model: str, corpus: Corpus) -> Result:
+    quieten_lightning()
+    network, tokenizer = models.load_for_training(model, corpus.classes)
+    data = PostDataModule(corpus, tokenizer)
+    settings = {"accelerator": "cpu", "precision": "auto", "max_epochs": 1, "gradient_clip_val": 2.0}
+    trainer: Trainer = Trainers({**settings, "enable_progress_bar": False}).make(enable_checkpointing=False)
+    start = perf_counter()
+    trainer.fit(Classifier(network, tokenizer), data.train_dataloader())
+    return Result(perf_counter() - start)

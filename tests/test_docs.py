@@ -1,0 +1,49 @@
+"""The Python in the README and the manual runs, on the real model that it names."""
+
+import re
+from pathlib import Path
+
+import pytest
+from huggingface_hub import hf_hub_download
+
+from idg_lightning import Explainer
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+
+
+@pytest.fixture(scope="module")
+def model():
+    try:
+        hf_hub_download(MODEL, "config.json")
+    except OSError:
+        pytest.skip(f"{MODEL} cannot be downloaded")
+    return MODEL
+
+
+def snippets(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
+def test_snippets_run(page, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for snippet in snippets(page):
+        exec(snippet, names)
+    assert names["e"].converged and len(names["e"].word_scores) == len(names["e"].words)
+
+
+def test_not_bad_shows_its_reversal(model):
+    tree = "(S (NP The plot) (VP is (ADJP not bad)))"
+    explanation = Explainer.from_pretrained(model, "interaction").explain("The plot is not bad", "POSITIVE", tree)
+    phrases = {phrase.text: phrase for phrase in explanation.phrases}
+    assert phrases["bad"].score < 0 < phrases["not bad"].score
+    assert phrases["not bad"].interaction == max(phrase.interaction for phrase in explanation.phrases)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []

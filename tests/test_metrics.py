@@ -1,0 +1,173 @@
+"""Against worked examples, scikit-learn and SciPy."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics as sk
+
+from idg_lightning import Explanation, Phrase
+from idg_lightning.metrics.bias import bias_aucs
+from idg_lightning.metrics.bootstrap import PerPost, intervals
+from idg_lightning.metrics.classification import classification_curves, classification_scores
+from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
+from idg_lightning.metrics.faithfulness import THRESHOLDS, Faithfulness
+from idg_lightning.metrics.levels import HighOrder
+from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement
+from idg_lightning.metrics.plausibility import Plausibility, agreement
+from idg_lightning.metrics.spans import SpanOverlap, select_spans
+from idg_lightning.text.tree import Tree
+
+
+def computed(metric, *posts):
+    for post in posts:
+        metric.update(*post)
+    return {name: value.item() for name, value in metric.compute().items()}
+
+
+def additive(*weights):
+    return lambda masks: masks @ np.array(weights)
+
+
+def explanation_of(word_scores, phrases=(), interactions=None):
+    tree = Tree.over(len(word_scores), phrases)
+    nodes = [
+        Phrase(a, b, "", 0, sum(word_scores[a:b]), interactions and interactions.get((a, b), 0.0))
+        for a, b in tree.spans
+    ]
+    n = len(word_scores)
+    return Explanation("", ["w"] * n, [(0, 0)] * n, n, "b", 0.9, list(word_scores), nodes, "m", {"hierarchical": False})
+
+
+@given(
+    st.lists(st.tuples(st.integers(-3, 3), st.booleans()), min_size=1).filter(lambda words: any(g for _, g in words))
+)
+def test_auprc_equals_scikit_learn(words):
+    scores, gold = np.array(words, float).T
+    precision, recall, _ = sk.precision_recall_curve(gold, scores)
+    assert computed(Plausibility(), (scores, gold / 3))["auprc"] == pytest.approx(sk.auc(recall, precision))
+
+
+def test_agreement_includes_ties_on_both_sides():
+    scores, rationale = np.array([0.5, -0.9, 0.2, 0.2]), np.array([1, 0.5, 0.5, 0])
+    assert agreement(scores, rationale, 1) == 1
+    assert agreement(scores, rationale, 2) == (1 + 0.5 + 1 + 0.5) / 4  # {0, 2, 3} against {0, 1, 2}
+    assert agreement(scores, rationale, 15) == 1
+
+
+def test_faithfulness_worked_example():
+    # Shares are 1/2, 1/4 and -1/4: the first two words are selected up to 1/4, the first alone up to 1/2.
+    scores = computed(Faithfulness(), (np.array([2.0, 1.0, -1.0]), additive(0.4, 0.2, 0.1)))
+    assert scores["aucpc"] == pytest.approx(0.6 / 4 + 0.4 / 4, abs=0.003)
+    assert scores["aospc"] == pytest.approx(1 - (0.1 / 4 + 0.3 / 4 + 0.7 / 2), abs=0.003)
+    assert scores["comprehensiveness"] == pytest.approx((4 * 0.4 + 0.6) / 5)
+    assert scores["sufficiency"] == pytest.approx((4 * 0.3 + 0.1) / 5)
+
+
+def test_scores_of_zero_select_nothing():
+    assert computed(Faithfulness(), (np.zeros(2), additive(0.4, 0.2)))["aucpc"] == 0
+
+
+def test_high_order_worked_example():
+    def area(*shares_and_drops):
+        return np.trapezoid(sum(drop * (share >= THRESHOLDS) for share, drop in shares_and_drops), THRESHOLDS)
+
+    # Nodes: root, a, (b c), b, c; and root, a, b.
+    deep = Tree.over(3, [(1, 3)]), np.array([1, 0.4, 0.6, 0.3, 0.1]), additive(0.3, 0.2, 0.1)
+    flat = Tree.over(2), np.array([1, 0.75, 0.25]), additive(0.5, 0.1)
+    words = (area((0.5, 0.3), (0.375, 0.2), (0.125, 0.1)) + area((0.75, 0.5), (0.25, 0.1))) / 2
+    phrases = area((0.4, 0.3), (0.6, 0.3))
+    weights = 2 / np.mean([1 / 3, 1 / 2]), 1 / (2 / 3)
+    assert computed(HighOrder(), deep, flat)["aucpc_ho"] == pytest.approx(np.average([words, phrases], weights=weights))
+
+
+def test_span_overlap_worked_example():
+    gold = np.array([1, 1, 0, 0, 1, 0.5, 0.5, 0])
+    scores = computed(SpanOverlap(), ([(0, 1), (3, 5), (7, 8)], gold), ([], gold))
+    assert scores["token_f1"] == pytest.approx(sk.f1_score(gold > 0, [1, 0, 0, 1, 1, 0, 0, 1]) / 2)
+    assert scores["iou_f1"] == pytest.approx(stats.hmean([1 / 3 / 2, 1 / 2 / 2]))
+
+
+def test_spans_follow_the_tree():
+    scores = np.array([1.0, 0.2, 0.9, -0.5])
+    assert select_spans(Tree.over(4), scores, 0.25, 0.1) == [(0, 1), (2, 3)]
+    assert select_spans(Tree.over(4), -np.abs(scores)) == []
+
+
+def test_phrase_agreement_equals_scipy():
+    generator = np.random.default_rng(0)
+    labels = generator.integers(-2, 3, 60).astype(float)
+    scores = labels + generator.normal(size=60) * 2
+    ours = computed(PhraseAgreement(), *zip(np.split(scores, [7, 30]), np.split(labels, [7, 30]), strict=True))
+    assert ours["phrase_spearman"] == pytest.approx(stats.spearmanr(scores, labels).statistic)
+    assert ours["phrase_sign_accuracy"] == pytest.approx(np.mean((scores * labels)[labels != 0] > 0))
+
+
+def test_known_answers():
+    planted, phrases = np.array([0, 1, 1, 0]), [(1, 3), (0, 3)]
+    posts = [
+        (explanation_of([0.1, 0.9, -0.5, 0.0], phrases, {(1, 3): -2.0, (0, 3): 1.0}), planted),
+        (explanation_of([0.6, 0.9, -0.5, 0.0], phrases, {(1, 3): 0.5, (0, 3): 1.0}), planted),
+        (explanation_of([0.1, 0.9, 0.5, 0.0], phrases), planted),
+    ]
+    expected = {"pair_words_found": 2 / 3, "pair_interaction_found": 1 / 3}
+    assert computed(KnownAnswers("pair"), *posts) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_classifier_scores_equal_scikit_learn(n_classes):
+    generator = np.random.default_rng(0)
+    probabilities, labels = (
+        generator.dirichlet(np.ones(n_classes), 20).repeat(3, 0),
+        generator.integers(n_classes, size=60),
+    )
+    predicted, average = probabilities.argmax(1), "binary" if n_classes == 2 else "macro"
+    expected = {
+        "accuracy": sk.accuracy_score(labels, predicted),
+        "precision": sk.precision_score(labels, predicted, average=average),
+        "recall": sk.recall_score(labels, predicted, average=average),
+        "f1": sk.f1_score(labels, predicted, average=average),
+        "macro_f1": sk.f1_score(labels, predicted, average="macro"),
+        "auroc": sk.roc_auc_score(labels, probabilities[:, 1] if n_classes == 2 else probabilities, multi_class="ovr"),
+    }
+    assert {name: one[0] for name, one in classification_scores(probabilities, labels).items()} == pytest.approx(
+        expected
+    )
+    assert classification_curves(probabilities, labels)["confusion"] == sk.confusion_matrix(labels, predicted).tolist()
+
+
+def test_bias_aucs_equal_scikit_learn():
+    generator = np.random.default_rng(0)
+    toxicity, toxic, member = generator.random(80), generator.random(80) > 0.5, generator.random(80) > 0.6
+    areas = bias_aucs(toxicity, toxic, [["a"] if one else ["b"] for one in member])
+    subsets = {"subgroup": member, "bpsn": member & ~toxic | ~member & toxic, "bnsp": member & toxic | ~member & ~toxic}
+    for kind, subset in subsets.items():
+        assert areas["a"][kind][0] == pytest.approx(sk.roc_auc_score(toxic[subset], toxicity[subset]))
+        assert areas["overall"][kind][0] == pytest.approx(stats.pmean([areas[name][kind][0] for name in "ab"], -5))
+
+
+def test_intervals_equal_scipy_s():
+    class Mean(PerPost):
+        names = ("mean",)
+
+        def update(self, value):
+            self.add([value])
+
+    values, metric = np.random.default_rng(0).exponential(size=200), Mean()
+    computed(metric, *values[:, None])
+    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    ours = intervals(metric.resample(), 200)["mean"]
+    assert ours == pytest.approx({"mean": values.mean(), "low": theirs.low, "high": theirs.high, "n": 200}, abs=0.02)
+
+
+def test_a_method_is_better_only_where_the_paired_interval_excludes_zero():
+    generator, evaluation = np.random.default_rng(0), Evaluation(PROTOCOLS["thesis"], ["a", "b"])
+    post = {"probabilities": [0.1, 0.9], "rationale": None, "phrase_labels": []}
+    for index in range(30):
+        # The posts differ far more than the methods do, so only a paired comparison can tell these apart.
+        size = generator.uniform(0.1, 0.45)
+        methods = {"right": [1, 0.5], "wrong": [0.5, 1], "right again": [1, 0.5] if index else [0.5, 1]}
+        evaluation.update(post, {k: explanation_of(v) for k, v in methods.items()}, additive(size + 0.01, size))
+    better = evaluation.compute()["better_than"]
+    assert better["comprehensiveness"] == better["sufficiency"] == {"right": ["wrong"], "right again": ["wrong"]}
