@@ -9,8 +9,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn import functional
-from torchmetrics import MeanMetric, MetricCollection
-from torchmetrics.classification import MulticlassAccuracy, MulticlassF1Score
+from torchmetrics import AUROC, Accuracy, F1Score, MeanMetric, Metric, MetricCollection, Precision, Recall
 
 from idg_lightning import models
 from idg_lightning.data.batches import UNLABELLED, Batch
@@ -37,11 +36,8 @@ class Classifier(LightningModule):
         self.save_hyperparameters(ignore=["model", "tokenizer"], logger=False)
         self.model, self.tokenizer = model, tokenizer
         self.rationale_head = nn.Linear(model.config.hidden_size, 1) if rationale_weight else None
-        n_classes = max(model.config.num_labels, 2)
         self.losses = nn.ModuleDict({f"{stage}_loss": MeanMetric() for stage in ("train", "val", "test")})
-        scores = MetricCollection(
-            {"accuracy": MulticlassAccuracy(n_classes, average="micro"), "macro_f1": MulticlassF1Score(n_classes)}
-        )
+        scores = _scores(max(model.config.num_labels, 2))
         self.scores = nn.ModuleDict({stage: scores.clone(f"{stage}/") for stage in ("val", "test")})
 
     def on_fit_start(self) -> None:
@@ -96,14 +92,32 @@ class Classifier(LightningModule):
 
     def _evaluate(self, batch: Batch, stage: str) -> None:
         self._log_loss(stage)
-        self.log_dict(self.scores[stage], batch_size=1)  # type: ignore[arg-type]
+        scores: Any = self.scores[stage]
+        self.log_dict(scores, batch_size=1)
         labelled = batch.labels != UNLABELLED
         if labelled.any():
             logits, labels = self.model(**batch.inputs).logits.float()[labelled], batch.labels[labelled]
             loss = functional.cross_entropy(logits, labels)
             self.losses[f"{stage}_loss"].update(loss, len(labels))  # type: ignore[operator]
-            self.scores[stage].update(logits, labels)  # type: ignore[operator]
+            for score in scores.values():
+                binary = type(score).__name__.startswith("Binary")
+                score.update(logits.softmax(1)[:, 1] if binary else logits.softmax(1), labels)
 
     def _log_loss(self, stage: str) -> None:
         loss: Any = self.losses[f"{stage}_loss"]
         self.log(f"{stage}/loss", loss, on_step=False, on_epoch=True, prog_bar=True, batch_size=1)
+
+
+def _scores(n_classes: int) -> MetricCollection:
+    """Of class 1 if there are two, else macro averages. AUROC is binned here, so that an idle rank can sync it."""
+    multiclass: Any = {"task": "multiclass", "num_classes": n_classes, "average": "macro"}
+    own: Any = {"task": "binary"} if n_classes == 2 else multiclass
+    scores: dict[str, Metric | MetricCollection] = {
+        "accuracy": Accuracy("multiclass", num_classes=n_classes),
+        "precision": Precision(**own),
+        "recall": Recall(**own),
+        "f1": F1Score(**own),
+        "macro_f1": F1Score(**multiclass),
+        "auroc": AUROC(**own, thresholds=1001),
+    }
+    return MetricCollection(scores, compute_groups=False)

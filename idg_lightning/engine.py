@@ -96,7 +96,7 @@ class Engine:
             with self._timing(name):
                 attributions = method.attribute(self.scorer, [job[1] for job in own], [job[3] for job in own])
             for (request, case, outcome, tree), attribution in zip(own, attributions, strict=True):
-                if np.isfinite([*attribution.scores, attribution.error or 0]).all():
+                if np.isfinite([*attribution.scores, *attribution.word_scores(tree), attribution.error or 0]).all():
                     outcome.explanations[name] = self._assemble(name, request, case, outcome, tree, attribution)
                 else:
                     outcome.failures[name] = f"{name} gave a score that is not finite"
@@ -130,7 +130,7 @@ class Engine:
             n_seen=tree.n_words,
             label=self.scorer.head.labels[case.target],
             probability=outcome.probabilities[case.target],
-            word_scores=[scores[leaf] for leaf in tree.leaves] + [0.0] * (len(text) - tree.n_words),
+            word_scores=attribution.word_scores(tree).tolist() + [0.0] * (len(text) - tree.n_words),
             phrases=[Phrase(a, b, text.phrase(a, b), *numbers) for (a, b), *numbers in nodes],
             method=name,
             settings={

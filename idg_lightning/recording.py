@@ -68,7 +68,7 @@ def record_masks(
     all_masks = [np.array(list(new.values())) for *_, new in jobs]
     outputs = masked_outputs(scorer, [case for _, case, _, _ in jobs], all_masks, removal, "probability")
     for (_, _, known, new), values in zip(jobs, outputs, strict=True):
-        known.update(zip(new, np.where(np.isfinite(values), values.round(7), None).tolist(), strict=True))
+        known.update((key, round(p, 7) if np.isfinite(p) else None) for key, p in zip(new, values, strict=True))
     run.masks.append({"id": post_id, "probabilities": known} for post_id, _, known, _ in jobs)
 
 

@@ -148,7 +148,7 @@ def test_axioms_on_random_trees(engine, tree, random):
         # Superadditivity, and with it monotonicity.
         assert (np.bincount(tree.parents[1:], values[1:], len(values)) <= values + 1e-12).all()
     effects = explanations["interaction"]
-    parts = sum(effects.word_scores) + sum(phrase.interaction for phrase in effects.phrases)
+    parts = sum(effects.phrases[leaf].score for leaf in tree.leaves) + sum(phrase.interaction for phrase in effects.phrases)
     assert parts == pytest.approx(effects.phrases[0].score)
 
 
@@ -184,10 +184,11 @@ def test_interaction_equals_its_closed_form(bert):
     along = (model.table.weight[tokenizer("not bad plot")["input_ids"][1:-1]] @ model.u).tolist()
     pair = {(i, j): 2 * 0.3 * along[i] * along[j] for i, j in combinations(range(3), 2)}
     explainer = Explainer(model, tokenizer, "interaction", context=0.25, removal="delete", precision=32)
-    root, not_bad = explainer.explain("not bad plot", 1, "(S (X not bad) plot)").phrases[:2]
-    # A pair's term adds to the effect of keeping both, and takes from the effect of dropping both.
-    assert not_bad.interaction == pytest.approx((0.75 - 0.25) * pair[0, 1], abs=1e-4)
-    assert root.interaction == pytest.approx((0.75 - 0.25) * (pair[0, 2] + pair[1, 2]), abs=1e-4)
+    explanation = explainer.explain("not bad plot", 1, "(S (X not bad) plot)")
+    root, not_bad, first = explanation.phrases[:3]
+    assert not_bad.interaction == pytest.approx(pair[0, 1], abs=1e-4)
+    assert root.interaction == pytest.approx(pair[0, 2] + pair[1, 2], abs=1e-4)
+    assert explanation.word_scores[0] == pytest.approx(first.score + 0.25 * (pair[0, 1] + pair[0, 2]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("removal", "filler"), [("pad", "[PAD]"), ("mask", "[MASK]"), ("delete", "")])

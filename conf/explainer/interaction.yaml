@@ -1,5 +1,5 @@
 interaction:
   _target_: idg_lightning.explainers.Interaction
-  context: 0.5
+  context: 0.75
   removal: delete
   output: ${explain.output}

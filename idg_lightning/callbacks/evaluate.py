@@ -43,7 +43,7 @@ class Evaluate(Callback):
         ]
 
     def on_test_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, *indices: Any, **named: Any
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, index: int, loader_index: int = 0
     ) -> None:
         record_masks(self.run, self.scorer, self.explain.split, batch.posts, self.methods, self.protocol, self.removal)
 

@@ -52,7 +52,7 @@ class Explain(Callback):
         trainer.strategy.barrier()
 
     def on_test_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, *indices: Any, **named: Any
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, index: int, loader_index: int = 0
     ) -> None:
         record_explanations(self.run, self.engine, self.split, batch.posts, list(self.methods))
 

@@ -58,7 +58,7 @@ class WandbSettings:
             # The console and the working tree may show users' texts.
             "settings": wandb.Settings(console="off", silent=True, disable_git=True, save_code=False),
         }
-        mode = os.environ.get("WANDB_MODE", "online")
+        mode: Any = os.environ.get("WANDB_MODE", "online")
         try:
             run = wandb.init(
                 mode="offline" if mode == "online" and (self.offline or not logged_in()) else mode, **options

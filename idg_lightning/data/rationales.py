@@ -9,7 +9,7 @@ import numpy as np
 
 from idg_lightning.data.corpus import mean_rationale
 from idg_lightning.errors import UserError
-from idg_lightning.text.words import Span, Text
+from idg_lightning.text.words import Text
 
 FORMS = ("auto", "words", "offsets")
 
@@ -56,7 +56,7 @@ def to_rationale(numbers: list[Any], form: str, text: Text) -> tuple[tuple[float
     return mean_rationale([_by_word(spans, [1.0] * len(spans), text)], len(text))
 
 
-def _by_word(spans: Sequence[Span], marks: Sequence[float], text: Text) -> list[float]:
+def _by_word(spans: Sequence[Sequence[float]], marks: Sequence[float], text: Text) -> list[float]:
     """A word takes the highest mark on any of its characters."""
     characters = np.zeros(len(text.string))
     for (start, end), mark in zip(spans, marks, strict=True):

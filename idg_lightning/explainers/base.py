@@ -20,9 +20,14 @@ class Attribution:
     interactions: np.ndarray | None = None
     values: np.ndarray | None = None
     """The size of each score, unless given."""
+    words: np.ndarray | None = None
+    """The word scores, if they are not the leaves' scores."""
     converged: bool = True
     error: float | None = None
     model_calls: int | None = None
+
+    def word_scores(self, tree: Tree) -> np.ndarray:
+        return self.scores[tree.leaves] if self.words is None else self.words
 
     @classmethod
     def of_words(cls, word_scores: np.ndarray, tree: Tree, **details: Any) -> "Attribution":

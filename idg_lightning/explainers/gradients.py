@@ -25,7 +25,7 @@ class PathMethod(Method):
 
     baseline: str = "auto"
     output: str = "log_odds"
-    tolerance: float | None = None
+    tolerance: float = 0.03
     n_steps: int | None = None
     max_steps: int = 512
 
@@ -35,8 +35,6 @@ class PathMethod(Method):
         require_count("max_steps", self.max_steps)
         if self.n_steps is not None:
             require_count("n_steps", self.n_steps)
-        if self.tolerance is None:
-            self.tolerance = self.default_tolerance()
         if not isinstance(self.tolerance, int | float) or not 0 < self.tolerance < 1:
             raise UserError(f"tolerance={self.tolerance} is not valid. Give a share between 0 and 1, such as 0.01.")
 
@@ -44,7 +42,6 @@ class PathMethod(Method):
         return {**super().settings(scorer), "baseline": resolve_baseline(scorer, self.baseline)}
 
     def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
-        assert self.tolerance is not None
         integrals = integrate(
             scorer,
             cases,
@@ -64,9 +61,6 @@ class PathMethod(Method):
             )
             for case, tree, integral in zip(cases, trees, integrals, strict=True)
         ]
-
-    def default_tolerance(self) -> float:
-        return 0.03
 
     @abstractmethod
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution: ...
@@ -99,9 +93,6 @@ class IDG(PathMethod):
     def __post_init__(self) -> None:
         require_choice("granularity", self.granularity, ("dimension", "word"))
         super().__post_init__()
-
-    def default_tolerance(self) -> float:
-        return 0.03 if self.granularity == "dimension" else 0.015
 
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
         products, lengths = (

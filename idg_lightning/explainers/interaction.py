@@ -16,13 +16,14 @@ from idg_lightning.text.tree import Tree
 
 @dataclass(kw_only=True)
 class Interaction(Method):
-    """A phrase scores a mix of two effects on the output: of keeping it alone, and of dropping it from the text.
+    """A node scores its effect on the output when kept alone, and its interaction is that less its children's.
 
-    `context` is the share of the second. The interactions and the words' scores add up to the root's score.
+    The word scores mix in, by the share `context`, the effect of dropping the word from the whole text. The tree
+    does not: words that count only together interact with opposite signs in the two views, and would cancel.
     """
 
     hierarchical = True
-    context: float = 0.5
+    context: float = 0.75
     removal: str = "delete"
     output: str = "log_odds"
 
@@ -37,20 +38,20 @@ class Interaction(Method):
         return super().settings(scorer)
 
     def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
-        masks = [self._masks(case, tree) for case, tree in zip(cases, trees, strict=True)]
+        masks = [_masks(tree) & case.encoded.has_token for case, tree in zip(cases, trees, strict=True)]
         outputs = masked_outputs(scorer, cases, masks, self.removal, self.output)
         attributions = []
         for tree, own_masks, own_outputs in zip(trees, masks, outputs, strict=True):
-            (nothing, everything), (alone, without) = own_outputs[:2], own_outputs[2:].reshape(2, -1)
-            scores = (1 - self.context) * (alone - nothing) + self.context * (everything - without)
-            interactions = scores - np.bincount(tree.parents[1:], scores[1:], len(scores))
-            interactions[tree.leaves] = 0
-            attributions.append(Attribution(scores, interactions, model_calls=len(np.unique(own_masks, axis=0))))
+            nothing, alone, without = np.split(own_outputs, [1, 1 + len(tree.spans)])
+            scores = alone - nothing
+            words = (1 - self.context) * scores[tree.leaves] + self.context * (alone[0] - without)
+            calls = len(np.unique(own_masks, axis=0))
+            attributions.append(Attribution(scores, tree.beyond_children(scores), words=words, model_calls=calls))
         return attributions
 
-    def _masks(self, case: Case, tree: Tree) -> np.ndarray:
-        """No word, every word, each phrase alone, and the text without each. A side of weight 0 is not run."""
-        words, (starts, ends) = np.arange(tree.n_words), np.array(tree.spans).T
-        inside = (starts[:, None] <= words) & (words < ends[:, None])
-        masks = [~inside[0], inside[0], inside & (self.context < 1), ~inside & (self.context > 0)]
-        return np.vstack(masks) & case.encoded.has_token
+
+def _masks(tree: Tree) -> np.ndarray:
+    """No word, each node alone, and the text without each word."""
+    words, (starts, ends) = np.arange(tree.n_words), np.array(tree.spans).T
+    inside = (starts[:, None] <= words) & (words < ends[:, None])
+    return np.vstack([~inside[0], inside, ~inside[tree.leaves]])

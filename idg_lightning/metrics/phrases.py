@@ -40,8 +40,7 @@ def beyond_parts(explanation: Explanation) -> np.ndarray:
     if phrases[0].interaction is not None:
         return np.array([phrase.interaction for phrase in phrases])
     own = np.array([phrase.value if explanation.settings["hierarchical"] else phrase.score for phrase in phrases])
-    surplus = own - np.bincount(tree.parents[1:], own[1:], len(own))
-    surplus[tree.leaves] = 0
+    surplus = tree.beyond_children(own)
     return np.where(np.abs(surplus) > 1e-9, surplus, 0)
 
 

@@ -86,6 +86,7 @@ def _browsable(results: "Results", post: Record) -> Record:
         "rationale": _short(post["rationale"][: first.n_seen]) if post["rationale"] else None,
         "nodes": [[*span, *extent] for span, extent in zip(first.tree.spans, cells.extents(first.tree), strict=True)],
         "scores": {method: _short([phrase.score for phrase in one.phrases]) for method, one in own.items()},
+        "wordScores": {method: _short(one.word_scores[: one.n_seen]) for method, one in own.items()},
         "interactions": {
             method: _short([phrase.interaction for phrase in one.phrases])
             for method, one in own.items()

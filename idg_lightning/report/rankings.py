@@ -42,7 +42,8 @@ def rank_phrases(explanations: Iterable[Explanation], length: int) -> list[Rank]
             if phrase.end - phrase.start == length:
                 words = [word.lower() for word in explanation.words[phrase.start : phrase.end]]
                 if not all(word in ENGLISH_STOP_WORDS or is_punctuation(word) for word in words):
-                    scores[" ".join(words)].append(phrase.score / total)
+                    score = phrase.score if length > 1 else explanation.word_scores[phrase.start]
+                    scores[" ".join(words)].append(score / total)
     ranks = [Rank(text, float(np.mean(values)), len(values)) for text, values in scores.items()]
     return sorted(ranks, key=lambda rank: -rank.mean_score)
 

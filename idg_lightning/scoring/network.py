@@ -17,6 +17,7 @@ from idg_lightning.scoring.linear import freeze_linear_layers
 
 TUNE_AFTER_TOKENS = 4000
 """About where the time that tuning saves has paid for it."""
+EAGER_UP_TO_TOKENS = 1024
 
 
 class Row(NamedTuple):
@@ -63,6 +64,7 @@ class Network:
             self.model = deepcopy(model, dict(weights)).to(self.device, torch.float32).eval()
             self.layers = freeze_linear_layers(self.model, dtype)
         self.model.config.use_cache = False
+        self.may_choose_attention = self.device.type == "cpu" and self.model.config._attn_implementation == "sdpa"
         self.table = self.model.get_input_embeddings()
         if self.model.config.pad_token_id is None:  # GPT-2 refuses batches without one; no token has this id
             self.model.config.pad_token_id = -1
@@ -83,6 +85,7 @@ class Network:
             inputs["token_type_ids"] = pad([row.type_ids for row in rows], 0)
         inputs["attention_mask"] = (np.arange(lengths.max()) < lengths[:, None]).astype(np.int64)
         tensors = {name: torch.as_tensor(array, device=self.device) for name, array in inputs.items()}
+        self._choose_attention(lengths.max())
         calls = []
 
         def substitute(ids: torch.Tensor) -> torch.Tensor:
@@ -175,6 +178,12 @@ class Network:
             self.tuned = tuned
             for layer in shortened:
                 layer.first_token_only = True
+
+    def _choose_attention(self, length: int) -> None:
+        """On a CPU the fused kernel's backward pass is a quarter slower overall, and pays only in memory."""
+        wanted = "eager" if length <= EAGER_UP_TO_TOKENS else "sdpa"
+        if self.may_choose_attention and self.model.config._attn_implementation != wanted:
+            self.model.set_attn_implementation(wanted)
 
     def _agree(self, ours: torch.Tensor, plain: torch.Tensor) -> bool:
         slack = 1e-4 if self.dtype == torch.float32 else 0.05

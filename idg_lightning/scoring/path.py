@@ -12,9 +12,6 @@ from idg_lightning.scoring.network import Network, own_modes
 from idg_lightning.scoring.quadrature import FIRST_NODES, Samples, gauss_legendre, spline_weights
 from idg_lightning.scoring.scorer import Case, Scorer, row_of
 
-BF16_NOISE = 0.004
-"""The error that bf16 leaves in a word's integral, as a share of the integral of its slope's size."""
-
 
 @dataclass
 class Estimate:
@@ -43,63 +40,73 @@ class Integral:
 ErrorMeasure = Callable[[Estimate], float]
 
 
-class Path:
-    """One text's gradients at the nodes so far.
+@dataclass
+class Point:
+    """One pass forward and back at a node. The arrays are by word."""
 
-    Which node comes next depends on the text alone. Methods share the nodes and each stops at its own
+    node: float
+    network: Network
+    fixed_weight: float | None = None
+    output: float = np.nan
+    slopes: np.ndarray | None = None
+    sizes: np.ndarray | None = None
+    gradient: torch.Tensor | None = None
+
+
+class Path:
+    """One text's points so far.
+
+    Which point comes next depends on the text alone. Methods share the points and each stops at its own
     round, so a method's result is the same whichever others run beside it.
     """
 
-    def __init__(
-        self, scorer: Scorer, network: Network, case: Case, baseline: torch.Tensor, n_steps: int | None
-    ) -> None:
-        self.text, self.target, self.network = case.encoded, case.target, network
+    def __init__(self, scorer: Scorer, case: Case, baseline: torch.Tensor, n_steps: int | None) -> None:
+        self.scorer, self.text, self.target, self.fixed = scorer, case.encoded, case.target, bool(n_steps)
         self.start, end = path_ends(scorer, case.encoded, baseline)
         self.step = end - self.start
         self.squared_lengths = self.step.square().sum(1).double().cpu().numpy()
-        self.nodes, self.fixed_weights = gauss_legendre(n_steps) if n_steps else (FIRST_NODES, None)
-        self.rounds = [len(self.nodes)]
         self.total = torch.zeros_like(self.step)  # with fixed weights, no gradient need be kept
-        self.gradients: dict[int, torch.Tensor] = {}
-        self.outputs: list[float] = []
-        self.slopes: list[np.ndarray] = []
-        self.sizes: list[np.ndarray] = []
+        if n_steps:
+            first = [Point(node, scorer.fast, weight) for node, weight in zip(*gauss_legendre(n_steps), strict=True)]
+        else:
+            first = [Point(node, scorer.fast) for node in FIRST_NODES]
+        self.rounds = [first]
 
-    def samples(self, n_nodes: int) -> Samples:
-        return Samples(self.nodes[:n_nodes], np.array(self.outputs[:n_nodes]), np.array(self.slopes[:n_nodes]))
-
-    def weights(self, n_nodes: int) -> np.ndarray:
-        return spline_weights(self.nodes[:n_nodes]) if self.fixed_weights is None else self.fixed_weights
-
-    def stop(self, measure: ErrorMeasure, tolerance: float, max_steps: int) -> Iterator[Integral | None]:
-        """Yields None while it needs new nodes evaluated, and then the integral."""
-        round_ = 0
-        while True:
-            n_nodes = self.rounds[round_]
-            if len(self.outputs) < n_nodes:
+    def refine(self, measure: ErrorMeasure, tolerance: float, max_steps: int) -> Iterator[Integral | None]:
+        """Yields None whenever the last round waits to be evaluated, and at the end the integral."""
+        latest: dict[float, Point] = {}
+        calls = 0
+        for points in self.rounds:  # grows as it goes
+            if points[0].slopes is None:
                 yield None
-            samples, weights = self.samples(n_nodes), self.weights(n_nodes)
-            if not (np.isfinite(samples.slopes).all() and np.isfinite(samples.outputs).all()):
-                yield self.integral(weights, np.nan)
-            quadrature, rounding = samples.word_errors(), np.abs(weights) @ np.abs(samples.slopes)
-            rounding *= BF16_NOISE if self.network.dtype == torch.bfloat16 else 0
-            lengths, sizes = (self.text.sum_by_word(self.squared_lengths), weights @ np.array(self.sizes[:n_nodes]))
-            error = measure(Estimate(weights @ samples.slopes, np.hypot(quadrature, rounding), lengths, sizes))
-            futile = quadrature.sum() < rounding.sum()
-            if error <= tolerance or futile or self.fixed_weights is not None or n_nodes >= max_steps:
-                yield self.integral(weights, error)
-            round_ += 1
-            if round_ == len(self.rounds):
-                self.nodes = np.r_[self.nodes, samples.next_nodes()]
-                self.rounds.append(len(self.nodes))
-
-    def integral(self, weights: np.ndarray, error: float) -> Integral:
+            latest.update((point.node, point) for point in points)
+            calls += len(points)
+            samples, sizes = self._samples(list(latest.values()))
+            error = np.nan
+            if np.isfinite(samples.slopes).all() and np.isfinite(samples.outputs).all():
+                lengths = self.text.sum_by_word(self.squared_lengths)
+                error = measure(Estimate(samples.weights @ samples.slopes, samples.word_errors(), lengths, sizes))
+            if not error > tolerance or self.fixed or calls >= max_steps:
+                break
+            if points is self.rounds[-1]:
+                nodes, exact = samples.next_nodes()
+                self.rounds.append([Point(node, self.scorer.exact if exact else self.scorer.fast) for node in nodes])
         mean = self.total.clone()
-        for node, weight in enumerate(weights if self.fixed_weights is None else ()):
-            mean.add_(self.gradients[node], alpha=weight)
-        sums = torch.stack([(mean * self.step).sum(1), (mean.abs() * (self.step != 0)).sum(1)])
-        products, sizes = sums.double().cpu().numpy()
-        return Integral(products, self.squared_lengths, sizes, error, len(weights))
+        for point, weight in zip(latest.values(), samples.weights, strict=True):
+            if point.gradient is not None:
+                mean.add_(point.gradient, alpha=weight)
+        sums = torch.stack([(mean * self.step).sum(1), (mean.abs() * (self.step != 0)).sum(1)]).double().cpu().numpy()
+        yield Integral(sums[0], self.squared_lengths, sums[1], error, calls)
+
+    def _samples(self, points: list[Point]) -> tuple[Samples, np.ndarray]:
+        """And each word's mean gradient size, which stands in for its IDG value in the error estimate."""
+        nodes, outputs, slopes, sizes, weights = (
+            np.array([getattr(point, name) for point in points])
+            for name in ("node", "output", "slopes", "sizes", "fixed_weight")
+        )
+        weights = weights if self.fixed else spline_weights(nodes)
+        rounded = np.array([point.network.dtype != torch.float32 for point in points])
+        return Samples(nodes, outputs, slopes, weights, rounded), weights @ sizes
 
 
 def integrate(
@@ -113,34 +120,29 @@ def integrate(
     n_steps: int | None,
     max_steps: int,
 ) -> list[Integral]:
-    """Refine all texts together. One that cannot meet the tolerance in bf16 is done again in fp32."""
-    results: dict[int, Integral] = {}
-    unmet = list(range(len(cases)))
+    """Refine all texts together, a round at a time, so that their points share batches."""
+    key, results = (baseline, output, n_steps), {}
     with own_modes(scorer.device, gradients=False):
         vector = baseline_vector(scorer, baseline)
-        for network in dict.fromkeys([scorer.fast, scorer.exact]):
-            key = baseline, output, n_steps, network.dtype
-            for index in unmet:
-                if key not in cases[index].paths:
-                    cases[index].paths[key] = Path(scorer, network, cases[index], vector, n_steps)
-            running = {index: cases[index].paths[key].stop(measure, tolerance, max_steps) for index in unmet}
-            while running:
-                for index in list(running):
-                    if (integral := next(running[index])) is not None:
-                        integral.nodes += results[index].nodes if index in results else 0
-                        results[index] = integral
-                        del running[index]
-                _evaluate(scorer, network, [cases[index].paths[key] for index in running], output)
-            unmet = [index for index in unmet if not n_steps and not results[index].error <= tolerance]
-    return [results[index] for index in range(len(cases))]
+        for case in cases:
+            if key not in case.paths:
+                case.paths[key] = Path(scorer, case, vector, n_steps)
+        running = {case.paths[key]: case.paths[key].refine(measure, tolerance, max_steps) for case in cases}
+        while running:
+            for path in list(running):
+                if (integral := next(running[path])) is not None:
+                    results[path] = integral
+                    del running[path]
+            for network in dict.fromkeys([scorer.fast, scorer.exact]):
+                waiting = [(path, point) for path in running for point in path.rounds[-1] if point.network is network]
+                if waiting:
+                    _evaluate(scorer, network, waiting, output)
+    return [results[case.paths[key]] for case in cases]
 
 
-def _evaluate(scorer: Scorer, network: Network, paths: Sequence[Path], output: str) -> None:
-    """Run the nodes that `paths` still lack, in shared batches, and read the results back once."""
-    points = [(path, node) for path in paths for node in range(len(path.outputs), len(path.nodes))]
-    if not points:
-        return
-    alphas = torch.tensor([path.nodes[node] for path, node in points], dtype=torch.float32, device=scorer.device)
+def _evaluate(scorer: Scorer, network: Network, points: list[tuple[Path, Point]], output: str) -> None:
+    """Fill in the points, reading the results back from the device once."""
+    alphas = torch.tensor([point.node for _, point in points], dtype=torch.float32, device=scorer.device)
     targets = torch.tensor([path.target for path, _ in points], device=scorer.device)
     lengths = [len(path.step) for path, _ in points]
     summaries = torch.zeros(len(points), 3, max(lengths), device=scorer.device)
@@ -157,14 +159,13 @@ def _evaluate(scorer: Scorer, network: Network, paths: Sequence[Path], output: s
         summary = [outputs.detach()[:, None].expand_as(slopes), slopes, gradients.abs().sum(2)]
         summaries[batch, :, : slopes.shape[1]] = torch.stack(summary, 1)
         for index, gradient in zip(batch, gradients, strict=True):
-            path, node = points[index]
-            if path.fixed_weights is None:
-                path.gradients[node] = gradient[: lengths[index]].to(network.dtype)
+            path, point = points[index]
+            if point.fixed_weight is None:
+                point.gradient = gradient[: lengths[index]].to(network.dtype)
             else:
-                path.total.add_(gradient[: lengths[index]], alpha=path.fixed_weights[node])
+                path.total.add_(gradient[: lengths[index]], alpha=point.fixed_weight)
 
     network.run(lengths, work, gradients=True)
-    for (path, _), length, (value, slopes, sizes) in zip(points, lengths, summaries.cpu().numpy(), strict=True):
-        path.outputs.append(float(value[0]))
-        path.slopes.append(path.text.sum_by_word(slopes[:length]))
-        path.sizes.append(path.text.sum_by_word(sizes[:length]))
+    for (path, point), (value, *by_token) in zip(points, summaries.cpu().numpy(), strict=True):
+        point.output = float(value[0])
+        point.slopes, point.sizes = (path.text.sum_by_word(numbers[: len(path.step)]) for numbers in by_token)

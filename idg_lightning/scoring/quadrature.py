@@ -5,6 +5,7 @@ go where the error is, and a cubic spline through them is integrated.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -13,6 +14,10 @@ from scipy.special import roots_legendre
 FIRST_NODES = np.linspace(0, 1, 8)
 CALIBRATION = 0.35
 """Scales the local indicators so that about nine true errors in ten lie under their estimate."""
+BF16_NOISE = 0.012
+"""The standard error that bf16 leaves in a word's slope, as a share of its size. Measured on BERT-base."""
+BF16_OUTPUT_NOISE = 0.0005
+"""The same for the output, as a share of its size and its slopes' together."""
 
 
 def gauss_legendre(n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +39,11 @@ class Samples:
     outputs: np.ndarray
     slopes: np.ndarray
     """Each word's part in the output's derivative (nodes, words)."""
+    weights: np.ndarray
+    rounded: np.ndarray
+    """Whether each node was computed in bf16."""
 
+    @cached_property
     def local_errors(self) -> np.ndarray:
         """For each gap between sorted nodes and each word, the sum of two signs of error.
 
@@ -46,18 +55,36 @@ class Samples:
         spline = CubicSpline(nodes, slopes, bc_type="natural")
         jumps = np.pad(np.abs(np.diff(spline.c[0], axis=0)), ((1, 1), (0, 0)), "edge")
         roughness = (jumps[1:] + jumps[:-1]) * np.diff(nodes)[:, None] ** 4 / 24
-        missed = np.diff(self.outputs[order] - spline.antiderivative()(nodes).sum(1))
+        missed = np.abs(np.diff(self.outputs[order] - spline.antiderivative()(nodes).sum(1)))
+        # The outputs carry rounding noise too, and no number of nodes would make up for that.
+        noise = BF16_OUTPUT_NOISE * self.rounded[order] * (np.abs(self.outputs[order]) + np.abs(slopes).sum(1))
+        missed = (missed - noise[1:] - noise[:-1]).clip(min=0)
         activity = np.abs(slopes[1:]) + np.abs(slopes[:-1]) + 1e-30
-        return roughness + np.abs(missed)[:, None] * activity / activity.sum(1, keepdims=True)
+        return roughness + missed[:, None] * activity / activity.sum(1, keepdims=True)
 
-    def word_errors(self) -> np.ndarray:
-        """The likely error of each word's integral. Too few nodes for a spline vouch for nothing."""
+    @cached_property
+    def quadrature_errors(self) -> np.ndarray:
+        """By word. Too few nodes for a spline vouch for nothing."""
         if len(self.nodes) < 4:
             return np.abs(self.slopes).mean(0)
-        return CALIBRATION * np.linalg.norm(self.local_errors(), axis=0)
+        return CALIBRATION * np.linalg.norm(self.local_errors, axis=0)
 
-    def next_nodes(self) -> np.ndarray:
-        """The middles of the worst gaps: two at first, and more as nodes grow, to keep the rounds few."""
+    @cached_property
+    def rounding_errors(self) -> np.ndarray:
+        """By node and word."""
+        return BF16_NOISE * np.abs((self.weights * self.rounded)[:, None] * self.slopes)
+
+    def word_errors(self) -> np.ndarray:
+        return np.hypot(self.quadrature_errors, self.rounding_errors.sum(0))
+
+    def next_nodes(self) -> tuple[np.ndarray, bool]:
+        """What lowers the error most, and whether it must be in fp32: halve the worst gaps, or redo the noisiest nodes.
+
+        Two at first, and more as nodes grow, to keep the rounds few.
+        """
+        count, noise = max(2, len(self.nodes) // 10), self.rounding_errors.sum(1)
+        if noise.sum() > 2 * self.quadrature_errors.sum():  # a node in fp32 costs twice as much
+            return self.nodes[np.argsort(-noise, kind="stable")[: min(count, np.count_nonzero(noise))]], True
         nodes = np.sort(self.nodes)
-        worst = np.argsort(-self.local_errors().sum(1), kind="stable")[: max(2, len(nodes) // 10)]
-        return (nodes[worst] + nodes[worst + 1]) / 2
+        worst = np.argsort(-self.local_errors.sum(1), kind="stable")[:count]
+        return (nodes[worst] + nodes[worst + 1]) / 2, self.rounded.mean() < 0.5

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from idg_lightning.errors import UserError
 from idg_lightning.text.words import Span
 
@@ -66,6 +68,12 @@ class Tree:
             for level in levels[self.heights[node] - 1 : top]:
                 level.append(node)
         return levels
+
+    def beyond_children(self, scores: np.ndarray) -> np.ndarray:
+        """Each phrase's score less the sum of its children's, and 0 for each word."""
+        surplus = scores - np.bincount(self.parents[1:], scores[1:], len(scores))
+        surplus[self.leaves] = 0
+        return surplus
 
     def first(self, n_words: int) -> "Tree":
         """The tree over the first words alone."""

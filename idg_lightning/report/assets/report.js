@@ -19,7 +19,6 @@ function add(parent, tag, text = "", className = "") {
 
 const signed = (number) => (number > 0 ? "+" : "") + number.toFixed(2);
 const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0) || 1;
-const wordScores = (post, method) => post.scores[method].filter((_, node) => post.nodes[node][2] === 0);
 
 function paint(element, share) {
   const middle = (shades.length - 1) / 2;
@@ -45,7 +44,7 @@ function drawTree(post, method) {
 }
 
 function drawMethods(post) {
-  const lines = methods.filter((method) => post.scores[method]).map((method) => [method, wordScores(post, method)]);
+  const lines = methods.filter((method) => post.scores[method]).map((method) => [method, post.wordScores[method]]);
   if (post.rationale) lines.unshift(["rationale", post.rationale]);
   $("methods").replaceChildren();
   for (const [name, scores] of lines) {
@@ -85,13 +84,13 @@ function listMore() {
 function rankDrivers(method) {
   const totals = { words: new Map(), phrases: new Map() };
   for (const post of matching.filter((post) => post.scores[method])) {
-    const mass = wordScores(post, method).reduce((sum, score) => sum + Math.abs(score), 0) || 1;
+    const mass = post.wordScores[method].reduce((sum, score) => sum + Math.abs(score), 0) || 1;
     post.nodes.forEach(([start, end], node) => {
       if (end - start > LONGEST_PHRASE) return;
       const table = end - start > 1 ? totals.phrases : totals.words;
       const text = post.words.slice(start, end).join(" ").toLowerCase();
       const entry = table.get(text) ?? table.set(text, { text, weight: 0, posts: 0 }).get(text);
-      entry.weight += post.scores[method][node] / mass;
+      entry.weight += (end - start > 1 ? post.scores[method][node] : post.wordScores[method][start]) / mass;
       entry.posts += entry.last !== post;
       entry.last = post;
     });

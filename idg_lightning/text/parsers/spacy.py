@@ -51,7 +51,7 @@ def projections(heads: list[int]) -> list[Span]:
     [(3, 5), (0, 2), (2, 5), (0, 5)]
     """
     dependents: list[list[int]] = [[] for _ in heads]
-    order = []
+    order: list[int] = []
     for word, head in enumerate(heads):
         (order if head == word else dependents[head]).append(word)
     for word in order:  # grows as it goes: heads come before their dependents
