@@ -23,7 +23,7 @@ explain:
   limit: null  # a stratified subset of this many posts
   seed: 0  # of that subset, so that a sweep over `seed` explains the same posts
   output: log_odds
-  tolerance: 0.03
+  tolerance: 0.02
   n_steps: null
   max_steps: 512
   max_length: null  # tokens; null reads all that the model takes

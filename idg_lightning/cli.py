@@ -40,7 +40,7 @@ def explain(arguments: Sequence[str] | None = None) -> None:
     what.add_argument("--baseline", choices=("auto", "zero", "pad", "mask", "unk", "mean"))
     what.add_argument("--explained-output", dest="output", choices=("log_odds", "probability", "logit"))
     what.add_argument("--granularity", choices=("dimension", "word"))
-    what.add_argument("--tolerance", type=float, help="the word scores' relative L1 error (default: 0.03)")
+    what.add_argument("--tolerance", type=float, help="the word scores' relative L1 error (default: 0.02)")
     what.add_argument("--n-steps", type=int, help="a fixed number of nodes instead")
     what.add_argument("--max-length", type=int, help="tokens to read (default: all that the model takes)")
     what.add_argument("--precision", default="auto", choices=("auto", "bf16", "32"))

@@ -103,7 +103,7 @@ def test_ig_adds_up_to_the_change_in_output(bert, baseline):
 
 
 @pytest.mark.parametrize("precision", [32, "bf16"])
-@pytest.mark.parametrize("tolerance", [0.03, 0.002])
+@pytest.mark.parametrize("tolerance", [0.02, 0.002])
 @pytest.mark.parametrize("method", ["ig", "idg"])
 def test_converged_is_truthful(method, tolerance, precision):
     parts, texts = (tiny.make_classifier(initializer_range=0.4), [row["text"] for row in tiny.sample_rows()[:8]])
@@ -148,7 +148,9 @@ def test_axioms_on_random_trees(engine, tree, random):
         # Superadditivity, and with it monotonicity.
         assert (np.bincount(tree.parents[1:], values[1:], len(values)) <= values + 1e-12).all()
     effects = explanations["interaction"]
-    parts = sum(effects.phrases[leaf].score for leaf in tree.leaves) + sum(phrase.interaction for phrase in effects.phrases)
+    parts = sum(effects.phrases[leaf].score for leaf in tree.leaves) + sum(
+        phrase.interaction for phrase in effects.phrases
+    )
     assert parts == pytest.approx(effects.phrases[0].score)
 
 

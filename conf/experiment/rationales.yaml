@@ -6,6 +6,6 @@ defaults:
 
 name: rationales
 model:
-  rationale_weight: 1.0
+  rationale_weight: 2.0
 trainer:
-  max_epochs: 2
+  max_epochs: 1

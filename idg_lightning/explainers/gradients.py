@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from idg_lightning.errors import UserError, require_choice, require_count
 from idg_lightning.explainers.base import Attribution, Method
 from idg_lightning.scoring.baselines import BASELINES, resolve_baseline
 from idg_lightning.scoring.encoding import Encoded
 from idg_lightning.scoring.head import OUTPUTS
-from idg_lightning.scoring.path import Estimate, Integral, integrate
+from idg_lightning.scoring.path import Integral, integrate
+from idg_lightning.scoring.quadrature import Samples
 from idg_lightning.scoring.scorer import Case, Scorer
 from idg_lightning.text.tree import Tree
 
@@ -25,7 +25,7 @@ class PathMethod(Method):
 
     baseline: str = "auto"
     output: str = "log_odds"
-    tolerance: float = 0.03
+    tolerance: float = 0.02
     n_steps: int | None = None
     max_steps: int = 512
 
@@ -66,7 +66,7 @@ class PathMethod(Method):
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution: ...
 
     @abstractmethod
-    def error(self, estimate: Estimate) -> float: ...
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float: ...
 
 
 @dataclass(kw_only=True)
@@ -76,8 +76,8 @@ class IG(PathMethod):
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
         return Attribution.of_words(text.sum_by_word(integral.products), tree)
 
-    def error(self, estimate: Estimate) -> float:
-        return _relative(estimate.errors, estimate.integrals)
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
+        return samples.relative_error()
 
 
 @dataclass(kw_only=True)
@@ -111,20 +111,12 @@ class IDG(PathMethod):
         values /= values[0] or 1
         return Attribution(values * np.sign(directional), values=values)
 
-    def error(self, estimate: Estimate) -> float:
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
         if self.granularity == "word":
-            return _relative(*(_per_length(x, estimate.squared_lengths) for x in (estimate.errors, estimate.integrals)))
-        # A value sums hundreds of dimensions and settles early. Its sign does not: add what wrong signs would cost.
-        chance_of_wrong_sign = ndtr(-np.abs(estimate.integrals) / (1.4 * estimate.errors + 1e-30))
-        sizes = estimate.gradient_sizes * (estimate.errors > 0)
-        return 0.45 * _relative(estimate.errors, estimate.integrals) + _relative(
-            2 * sizes * chance_of_wrong_sign, sizes
-        )
+            return samples.relative_error(_per_length(np.ones_like(squared_lengths), squared_lengths))
+        # A value sums hundreds of dimensions, and settles sooner than the word's integral. Its sign does not.
+        return 0.6 * samples.relative_error() + samples.sign_error()
 
 
 def _per_length(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
     return products / np.sqrt(np.where(squared_lengths > 0, squared_lengths, np.inf))
-
-
-def _relative(errors: np.ndarray, values: np.ndarray) -> float:
-    return float(np.abs(errors).sum() / (np.abs(values).sum() + 1e-30))

@@ -14,17 +14,6 @@ from idg_lightning.scoring.scorer import Case, Scorer, row_of
 
 
 @dataclass
-class Estimate:
-    """By word, what is known of the integral without reading the gradients back from the device."""
-
-    integrals: np.ndarray
-    errors: np.ndarray
-    squared_lengths: np.ndarray
-    """Of the step from the baseline to the input."""
-    gradient_sizes: np.ndarray
-
-
-@dataclass
 class Integral:
     """By token, with G the mean gradient and z the step from the baseline to the input."""
 
@@ -37,7 +26,8 @@ class Integral:
     nodes: int
 
 
-ErrorMeasure = Callable[[Estimate], float]
+ErrorMeasure = Callable[[Samples, np.ndarray], float]
+"""A method's error, from the samples and each word's squared distance from the baseline."""
 
 
 @dataclass
@@ -81,16 +71,16 @@ class Path:
                 yield None
             latest.update((point.node, point) for point in points)
             calls += len(points)
-            samples, sizes = self._samples(list(latest.values()))
+            samples = self._samples(list(latest.values()))
             error = np.nan
             if np.isfinite(samples.slopes).all() and np.isfinite(samples.outputs).all():
-                lengths = self.text.sum_by_word(self.squared_lengths)
-                error = measure(Estimate(samples.weights @ samples.slopes, samples.word_errors(), lengths, sizes))
+                error = measure(samples, self.text.sum_by_word(self.squared_lengths))
             if not error > tolerance or self.fixed or calls >= max_steps:
                 break
             if points is self.rounds[-1]:
-                nodes, exact = samples.next_nodes()
-                self.rounds.append([Point(node, self.scorer.exact if exact else self.scorer.fast) for node in nodes])
+                new, redone = samples.next_nodes()
+                network = self.scorer.fast if samples.rounded.mean() >= 0.5 else self.scorer.exact
+                self.rounds.append([Point(n, network) for n in new] + [Point(n, self.scorer.exact) for n in redone])
         mean = self.total.clone()
         for point, weight in zip(latest.values(), samples.weights, strict=True):
             if point.gradient is not None:
@@ -98,15 +88,14 @@ class Path:
         sums = torch.stack([(mean * self.step).sum(1), (mean.abs() * (self.step != 0)).sum(1)]).double().cpu().numpy()
         yield Integral(sums[0], self.squared_lengths, sums[1], error, calls)
 
-    def _samples(self, points: list[Point]) -> tuple[Samples, np.ndarray]:
-        """And each word's mean gradient size, which stands in for its IDG value in the error estimate."""
+    def _samples(self, points: list[Point]) -> Samples:
         nodes, outputs, slopes, sizes, weights = (
             np.array([getattr(point, name) for point in points])
             for name in ("node", "output", "slopes", "sizes", "fixed_weight")
         )
         weights = weights if self.fixed else spline_weights(nodes)
         rounded = np.array([point.network.dtype != torch.float32 for point in points])
-        return Samples(nodes, outputs, slopes, weights, rounded), weights @ sizes
+        return Samples(nodes, outputs, slopes, sizes, weights, rounded)
 
 
 def integrate(
