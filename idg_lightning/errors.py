@@ -1,6 +1,7 @@
 """The one error that users are meant to see."""
 
 from collections.abc import Collection
+from textwrap import shorten
 
 
 class UserError(ValueError):
@@ -19,4 +20,4 @@ def require_count(option: str, value: object) -> None:
 
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote inside a message of ours."""
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+    return shorten((str(error).strip().splitlines() or [type(error).__name__])[0], 160, placeholder=" …")

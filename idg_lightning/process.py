@@ -1,5 +1,6 @@
 """How the commands start and end. The Python API leaves the process alone."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from idg_lightning.report.literal import literal
 def prepare_process() -> None:
     """Call before torch is imported."""
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages: a tenth of a CPU step goes to page faults
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

@@ -33,6 +33,7 @@ def texts_and_labels(corpus):
     ("name", "content"),
     [
         ("posts.csv", CLEAN),
+        ("posts.csv", 'label, text\n0e0, NA\n１, null\n0, 007\n1, "a, b; ""c""\nd"\n'),
         ("POSTS.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n").replace("text,label", " Text , LABEL")),
         ("posts.csv", 'Export of "my" text, today\n\n' + CLEAN + "\n,\n"),
         ("posts.csv", 'sep=;\nlabel;text\n0,0;NA\n1,0;null\n\n0;007\n1;"a, b; ""c""\nd"\n'),
@@ -74,6 +75,7 @@ def test_unquoted_texts(tmp_path):
         ("text,split\na,holdout\n", "Row 2 .* split"),
         ("text,rationale\na,the first word\n", "Row 2 .* list of numbers"),
         ("text\n", "no texts"),
+        ("text,label\na,0\nb,#DIV/0!\n", "Row 3 .* others are numbers"),
     ],
 )
 def test_unclear_files_are_refused_with_their_cause(tmp_path, content, message):

@@ -117,7 +117,7 @@ def test_no_remote_code_runs(tmp_path):
 def test_text_as_people_write_it(bert, method):
     explain = Explainer(*bert, method, "induced").explain
     assert len(explain("awful").phrases) == 1
-    assert len(set(explain("no no no no").word_scores)) > 1
+    assert [p.start for p in explain("no no no no").phrases if p.text == "no"] == [0, 1, 2, 3]
     assert all(explain("a [SEP] b [MASK]" if method != "shap" else "a [SEP] b [PAD]").word_scores)
     assert [bool(score) for score in explain("you \u200d fool").word_scores] == [True, False, True]
     assert explain("\u200d").word_scores == [0]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from idg_lightning.data import rationales
 from idg_lightning.data.corpus import SPLITS, Corpus, Post, stratified_order
@@ -26,6 +27,7 @@ USUAL_NAMES = {
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("val", "valid", "validation", "dev"), "val"
 )
+NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?(e[+-]?\d+)?")
 HELD_OUT = 10
 """One post in this many goes to each split that training needs and the file lacks."""
 
@@ -66,7 +68,7 @@ def from_rows(
         with _at(row, path):
             marks[row] = rationales.read_numbers(cell["rationale"])
     form = rationales.infer_form(list(marks.values())) if rationale_form == "auto" else rationale_form
-    names = _classes([cell["label"] for cell in cells.values()], classes)
+    names = _classes({row: cell["label"] for row, cell in cells.items()}, classes, path)
     ids = Counter(_plain(cell["id"]) for cell in cells.values())
     corpus = Corpus({split: [] for split in SPLITS}, list(names.values()))
     for row, cell in cells.items():
@@ -131,17 +133,22 @@ def _plain(cell: Any) -> str:
 
 def _label_key(cell: Any) -> str:
     """Spreadsheets turn 1 into 1.0, and people type Toxic beside toxic."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", _plain(cell)).casefold()
+    label = normalize("NFKC", _plain(cell)).casefold()
+    return f"{float(label.replace(',', '.')):.15g}" if NUMBER.fullmatch(label) else label
 
 
-def _classes(labels: Sequence[Any], given: Sequence[str] | None) -> dict[str, str]:
-    given = given or next((label.classes for label in labels if isinstance(label, ClassName)), None)
+def _classes(labels: Mapping[int, Any], given: Sequence[str] | None, path: str) -> dict[str, str]:
+    given = given or next((label.classes for label in labels.values() if isinstance(label, ClassName)), None)
     if given:
         return {_label_key(name): str(name) for name in given}
-    keys = sorted(
-        {_label_key(label) for label in labels} - {""}, key=lambda key: key.zfill(9) if key.isdigit() else key
-    )
-    return {key: key for key in keys}
+    rows = {key: row for row, label in labels.items() if (key := _label_key(label))}
+    names = [key for key in rows if not NUMBER.fullmatch(key)]
+    if 0 < len(names) < len(rows):
+        raise UserError(
+            f"Row {rows[names[0]]} of {path} has the label {names[0]!r}, where others are numbers. "
+            "Mend or blank it, or list all the labels in data.classes."
+        )
+    return {key: key for key in (sorted(rows) if names else sorted(rows, key=float))}
 
 
 def _split(cell: Any) -> str:

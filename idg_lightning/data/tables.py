@@ -59,7 +59,7 @@ def _separated(content: str, path: Path, header_names: Collection[str]) -> Rows:
     csv.field_size_limit(2**31 - 1)
     lines = content.split("\n")
     headers = [
-        (len(cells), -index, separator)
+        (index, -len(cells), separator)
         for separator in (NO_SEPARATOR, *SEPARATORS)
         for index, line in enumerate(lines[:HEADER_WITHIN])
         if len(cells := _names(line, separator)) > 1 or separator == NO_SEPARATOR
@@ -67,15 +67,16 @@ def _separated(content: str, path: Path, header_names: Collection[str]) -> Rows:
     ]
     if not headers:
         raise UserError(
-            f"{path.name} has no column named {' or '.join(header_names)}; its first line is {lines[0][:80]!r}. "
+            f"{path.name} has no column named {next(iter(header_names), 'text')}; it starts with {lines[0][:80]!r}. "
             "Name the column with data.columns.text=NAME, or --text-column NAME."
         )
-    _, above, separator = max(headers, key=lambda header: (header[1], header[0]))
-    names = _names(lines[-above], separator)
+    top, _, separator = min(headers)
+    names = _names(lines[top], separator)
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise UserError(f"{path.name} has two columns named {twice[0]!r}. Rename one.")
     rows = []
-    for row, cells in enumerate(_records("\n".join(lines[1 - above :]), separator, path, 1 - above), 2 - above):
+    spaced = all(name.startswith(" ") for name in lines[top].split(separator)[1:]) and len(names) > 1
+    for row, cells in enumerate(_records(lines, top + 1, separator, spaced, path), top + 2):
         if any(cell.strip() for cell in cells[len(names) :]):
             raise UserError(
                 f"Row {row} of {path.name} has {len(cells)} cells under {len(names)} columns. "
@@ -90,8 +91,8 @@ def _names(line: str, separator: str) -> list[str]:
     return [column_key(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _records(body: str, separator: str, path: Path, lines_above: int) -> list[list[str]]:
-    spaced = f'{separator} "' in body and f'{separator}"' not in body
+def _records(lines: list[str], lines_above: int, separator: str, spaced: bool, path: Path) -> list[list[str]]:
+    body = "\n".join(lines[lines_above:])
     reader = csv.reader(io.StringIO(body), delimiter=separator, strict=True, skipinitialspace=spaced)
     try:
         return list(reader)

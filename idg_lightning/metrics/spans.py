@@ -8,7 +8,7 @@ from idg_lightning.metrics.bootstrap import PerPost, Resampled, ratio
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span
 
-WORD_COST, SPAN_COST = 0.25, 0.1
+WORD_COST, SPAN_COST = 0.1, 0.2
 """As shares of the top word's score. Chosen on HateXplain's validation split."""
 
 

@@ -28,7 +28,7 @@ def plausibility(metrics: Record) -> Figure:
         agreement.fill_between(ks, low, high, color=line["color"], alpha=0.1, linewidth=0)
         label = f"{method} ({scores['auprc']['mean']:.3f})"
         curve.plot(RECALLS, metrics["curves"][method]["precision"], label=label, **line)
-    agreement.set(title="Agreement with the human rationale", xlabel="k", ylabel="agreement@k", xticks=ks[::2])
+    agreement.set(title="Agreement with the rationales", xlabel="k", ylabel="agreement@k", xticks=ks[::2])
     curve.set(title="Precision and recall", xlabel="recall", ylabel="precision", ylim=(0, 1.02))
     figure.legend(*curve.get_legend_handles_labels(), title="AUPRC", loc="outside right center")
     return figure
@@ -72,7 +72,8 @@ def level_curves(method: str, levels: Record, scores: Record) -> Figure:
         corrected.fill_between(THRESHOLDS, weighted.sum(0), int(area == "aospc"), color="black", alpha=0.06)
         raw.set(title=f"{method}: {kind} by level", ylabel="fall in probability")
         corrected.set_title("Weighted by support ÷ coverage")
-        corrected.legend(loc="upper right")
+        corrected.margins(y=0.12)
+        corrected.legend(loc="upper right", borderaxespad=0)
     for axes in grid[2:]:
         axes.set_xlabel("threshold")
     figure.colorbar(shades, ax=list(grid), label="level", ticks=MaxNLocator(integer=True), shrink=0.6)

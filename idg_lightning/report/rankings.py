@@ -32,7 +32,7 @@ class Interplay(NamedTuple):
 
 
 def rank_phrases(explanations: Iterable[Explanation], length: int) -> list[Rank]:
-    """The mean L1-normalised score of each tree node of `length` words, less those of stop words alone."""
+    """The mean L1-normalised score of each tree node of `length` words, less punctuation and stop words."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     scores = defaultdict(list)
@@ -41,7 +41,7 @@ def rank_phrases(explanations: Iterable[Explanation], length: int) -> list[Rank]
         for phrase in explanation.phrases:
             if phrase.end - phrase.start == length:
                 words = [word.lower() for word in explanation.words[phrase.start : phrase.end]]
-                if not all(word in ENGLISH_STOP_WORDS or is_punctuation(word) for word in words):
+                if not ENGLISH_STOP_WORDS.issuperset(words) and not any(map(is_punctuation, words)):
                     score = phrase.score if length > 1 else explanation.word_scores[phrase.start]
                     scores[" ".join(words)].append(score / total)
     ranks = [Rank(text, float(np.mean(values)), len(values)) for text, values in scores.items()]
@@ -69,7 +69,9 @@ def clouds(rankings: Mapping[str, tuple[list[Rank], str]]) -> Figure:
         axes.set_axis_off()
     for axes, (title, (ranks, colour)) in zip(grid, rankings.items(), strict=False):
         axes.set_title(drawable(title))
-        sizes = {drawable(rank.text, [TEXT_FONT])[:40]: rank.mean_score for rank in ranks[:CLOUD_WORDS]}
+        sizes = {
+            drawable(rank.text.replace(" ", "_"), [TEXT_FONT])[:40]: rank.mean_score for rank in ranks[:CLOUD_WORDS]
+        }
         if sizes := {text: size for text, size in sizes.items() if size > 0}:
             cloud = WordCloud(str(font_manager.findfont(TEXT_FONT)), 380, 245, scale=3, background_color="white")
             cloud.random_state, cloud.max_font_size, cloud.prefer_horizontal = Random(0), 44, 1

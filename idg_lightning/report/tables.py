@@ -110,7 +110,10 @@ def verdicts(metrics: Record) -> list[str]:
         if metrics["differences"].get(name):
             beaten = metrics["better_than"][name]
             most = max(map(len, beaten.values()), default=0)
-            claims = [f"{one} is better than {', '.join(rest)}" for one, rest in beaten.items() if len(rest) == most]
+            leaders: dict[str, list[str]] = {}
+            for one in (one for one, rest in beaten.items() if len(rest) == most):
+                leaders.setdefault(", ".join(beaten[one]), []).append(one)
+            claims = [f"{', '.join(ones)} better than {rest}" for rest, ones in leaders.items()]
             lines.append(f"{title_of(name)}: {'; '.join(claims) or 'no clear difference'}.")
     return lines
 

@@ -36,13 +36,23 @@ def print_tree(explanation: Explanation, console: Console) -> None:
 
 
 def print_tables(tables: Iterable[Table], console: Console) -> None:
+    """A table wider than the terminal is printed a few columns at a time."""
     for table in tables:
-        drawn = RichTable(title=Text(literal(table.title), "bold"), title_justify="left", box=box.SIMPLE_HEAD)
-        for place, name in enumerate(table.header):
-            drawn.add_column(Text(literal(name)), justify="right" if place else "left", overflow="fold")
-        for row in table.rows:
-            drawn.add_row(*(Text(literal(cell)) for cell in row))
-        console.print(drawn)
+        lines = [[literal(cell) for cell in line] for line in (table.header, *table.rows)]
+        first, *widths = (max(map(len, column)) + 3 for column in zip(*lines, strict=True))
+        groups: list[list[int]] = [[]]
+        for column, width in enumerate(widths, 1):
+            if groups[-1] and first + sum(widths[other - 1] for other in groups[-1]) + width > console.width:
+                groups.append([])
+            groups[-1].append(column)
+        console.print(Text(literal(table.title), "bold"))
+        for group in groups:
+            drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False)
+            for column in (0, *group):
+                drawn.add_column(Text(lines[0][column]), justify="right" if column else "left", overflow="fold")
+            for line in lines[1:]:
+                drawn.add_row(*(Text(line[column]) for column in (0, *group)))
+            console.print(drawn, "")
 
 
 def print_summary(metrics: Record, console: Console) -> None:

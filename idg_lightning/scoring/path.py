@@ -64,38 +64,37 @@ class Path:
 
     def refine(self, measure: ErrorMeasure, tolerance: float, max_steps: int) -> Iterator[Integral | None]:
         """Yields None whenever the last round waits to be evaluated, and at the end the integral."""
-        latest: dict[float, Point] = {}
-        calls = 0
-        for points in self.rounds:  # grows as it goes
-            if points[0].slopes is None:
+        points: list[Point] = []
+        for round_ in self.rounds:  # grows as it goes
+            if round_[0].slopes is None:
                 yield None
-            latest.update((point.node, point) for point in points)
-            calls += len(points)
-            samples = self._samples(list(latest.values()))
+            points += round_
+            latest, samples = self._samples(points)
             error = np.nan
-            if np.isfinite(samples.slopes).all() and np.isfinite(samples.outputs).all():
+            if np.isfinite(samples.slopes).all() and np.isfinite([point.output for point in points]).all():
                 error = measure(samples, self.text.sum_by_word(self.squared_lengths))
-            if not error > tolerance or self.fixed or calls >= max_steps:
+            if not error > tolerance or self.fixed or len(points) >= max_steps:
                 break
-            if points is self.rounds[-1]:
-                new, redone = samples.next_nodes()
-                network = self.scorer.fast if samples.rounded.mean() >= 0.5 else self.scorer.exact
-                self.rounds.append([Point(n, network) for n in new] + [Point(n, self.scorer.exact) for n in redone])
+            if round_ is self.rounds[-1]:
+                networks = {False: self.scorer.fast, True: self.scorer.exact}
+                self.rounds.append([Point(node, networks[exact]) for node, exact in samples.next_nodes()])
         mean = self.total.clone()
-        for point, weight in zip(latest.values(), samples.weights, strict=True):
+        for point, weight in zip(latest, samples.weights, strict=True):
             if point.gradient is not None:
                 mean.add_(point.gradient, alpha=weight)
         sums = torch.stack([(mean * self.step).sum(1), (mean.abs() * (self.step != 0)).sum(1)]).double().cpu().numpy()
-        yield Integral(sums[0], self.squared_lengths, sums[1], error, calls)
+        yield Integral(sums[0], self.squared_lengths, sums[1], error, len(points))
 
-    def _samples(self, points: list[Point]) -> Samples:
-        nodes, outputs, slopes, sizes, weights = (
-            np.array([getattr(point, name) for point in points])
-            for name in ("node", "output", "slopes", "sizes", "fixed_weight")
+    def _samples(self, points: list[Point]) -> tuple[list[Point], Samples]:
+        """Also gives the latest point at each node, which is the more precise where there are two."""
+        latest = sorted({point.node: point for point in points}.values(), key=lambda point: point.node)
+        nodes, slopes, sizes, weights = (
+            np.array([getattr(point, name) for point in latest]) for name in ("node", "slopes", "sizes", "fixed_weight")
         )
-        weights = weights if self.fixed else spline_weights(nodes)
-        rounded = np.array([point.network.dtype != torch.float32 for point in points])
-        return Samples(nodes, outputs, slopes, sizes, weights, rounded)
+        outputs = np.full((len(nodes), 2), np.nan)
+        for point in points:
+            outputs[np.searchsorted(nodes, point.node), int(point.network is self.scorer.exact)] = point.output
+        return latest, Samples(nodes, weights if self.fixed else spline_weights(nodes), outputs, slopes, sizes)
 
 
 def integrate(

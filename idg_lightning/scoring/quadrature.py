@@ -31,43 +31,47 @@ def gauss_legendre(n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def spline_weights(nodes: np.ndarray) -> np.ndarray:
-    """Weights for `nodes`, in any order, that integrate the natural spline through them over [0, 1]."""
-    order = np.argsort(nodes)
-    return CubicSpline(nodes[order], np.eye(len(nodes))[order], bc_type="natural").integrate(0, 1)
+    """Weights that integrate the natural spline through `nodes` over [0, 1]."""
+    return CubicSpline(nodes, np.eye(len(nodes)), bc_type="natural").integrate(0, 1)
 
 
 @dataclass
 class Samples:
-    """The path at its nodes, in any order."""
+    """The path at its nodes, which ascend."""
 
     nodes: np.ndarray
+    weights: np.ndarray
     outputs: np.ndarray
+    """In bf16 and in fp32 (nodes, 2); NaN where a node was not run in that precision."""
     slopes: np.ndarray
-    """Each word's part in the output's derivative (nodes, words)."""
+    """Each word's part in the output's derivative (nodes, words), in fp32 where that was run."""
     sizes: np.ndarray
     """The L1 norm of each word's gradient (nodes, words)."""
-    weights: np.ndarray
-    rounded: np.ndarray
-    """Whether each node was computed in bf16."""
 
     @cached_property
-    def local_errors(self) -> np.ndarray:
-        """For each gap between sorted nodes and each word, the sum of two signs of error.
+    def rounded(self) -> np.ndarray:
+        return np.isnan(self.outputs[:, 1])
+
+    @cached_property
+    def rounded_gaps(self) -> np.ndarray:
+        return self.rounded[1:] | self.rounded[:-1]
+
+    @cached_property
+    def gap_errors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two signs of error, each by gap and word.
 
         One is the spline's fourth difference. The other is how far the gap's integral misses the change in the
         output across it, which reveals a spike that fell between two nodes.
         """
-        order = np.argsort(self.nodes)
-        nodes, slopes = self.nodes[order], self.slopes[order]
-        spline = CubicSpline(nodes, slopes, bc_type="natural")
+        spline = CubicSpline(self.nodes, self.slopes, bc_type="natural")
         jumps = np.pad(np.abs(np.diff(spline.c[0], axis=0)), ((1, 1), (0, 0)), "edge")
-        roughness = (jumps[1:] + jumps[:-1]) * np.diff(nodes)[:, None] ** 4 / 24
-        missed = np.abs(np.diff(self.outputs[order] - spline.antiderivative()(nodes).sum(1)))
-        # The outputs carry rounding noise too, and no number of nodes would make up for that.
-        noise = BF16_OUTPUT_NOISE * self.rounded[order] * (np.abs(self.outputs[order]) + np.abs(slopes).sum(1))
-        missed = (missed - noise[1:] - noise[:-1]).clip(min=0)
-        activity = np.abs(slopes[1:]) + np.abs(slopes[:-1]) + TINY
-        return CALIBRATION * (roughness + missed[:, None] * activity / activity.sum(1, keepdims=True))
+        roughness = (jumps[1:] + jumps[:-1]) * np.diff(self.nodes)[:, None] ** 4 / 24
+        # Both ends in one precision, since the two precisions are offset from each other.
+        rounded, exact = np.abs(np.diff(self.outputs.T - spline.antiderivative()(self.nodes).sum(1)))
+        noise = BF16_OUTPUT_NOISE * (np.abs(self.outputs[:, 0]) + np.abs(self.slopes).sum(1))
+        missed = np.where(self.rounded_gaps, (rounded - noise[1:] - noise[:-1]).clip(min=0), exact)
+        activity = np.abs(self.slopes[1:]) + np.abs(self.slopes[:-1]) + TINY
+        return CALIBRATION * roughness, CALIBRATION * missed[:, None] * activity / activity.sum(1, keepdims=True)
 
     @cached_property
     def rounding_errors(self) -> np.ndarray:
@@ -83,7 +87,7 @@ class Samples:
         """The standard error of each word's integral. Too few nodes for a spline vouch for nothing."""
         if len(self.nodes) < 4:
             return 2 * np.abs(self.slopes).mean(0)
-        return np.hypot(np.linalg.norm(self.local_errors, axis=0), self.rounding_errors.sum(0))
+        return np.hypot(np.linalg.norm(np.add(*self.gap_errors), axis=0), self.rounding_errors.sum(0))
 
     @cached_property
     def value_shares(self) -> np.ndarray:
@@ -99,15 +103,19 @@ class Samples:
         """What wrong signs are expected to add to the relative L1 error of signed values."""
         return float(2 * self.value_shares @ ndtr(-np.abs(self.integrals) / (self.errors + TINY)))
 
-    def next_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        """The middles of gaps, and the nodes to redo in fp32, that lower those two errors most for their cost.
+    def next_nodes(self) -> list[tuple[float, bool]]:
+        """The nodes that lower those two errors most for their cost, and whether each needs fp32.
 
-        Two at first, and more as nodes grow, to keep the rounds few.
+        Each halves a gap, or redoes a bf16 node. Two at first, and more as nodes grow, to keep the rounds few.
         """
-        errors, rounding = self.errors + TINY, self.rounding_errors
+        errors, rounding, (roughness, missed) = self.errors + TINY, self.rounding_errors, self.gap_errors
         doubt = np.exp(-((self.integrals / errors).clip(-30, 30) ** 2) / 2)
         worth = (1 / (np.abs(self.integrals).sum() + TINY) + 0.8 * self.value_shares * doubt / errors) / errors
-        halving, redoing = self.local_errors**2 @ worth, rounding * (2 * rounding.sum(0) - rounding) @ worth
-        best = np.argsort(-np.r_[halving, redoing / FP32_COST], kind="stable")[: max(2, len(self.nodes) // 10)]
-        nodes, gaps = np.sort(self.nodes), best[best < len(halving)]
-        return (nodes[gaps] + nodes[gaps + 1]) / 2, self.nodes[best[best >= len(halving)] - len(halving)]
+        gaps = (roughness + missed) ** 2 @ worth
+        # A miss in a narrow gap between smooth slopes is likelier rounding than a spike, and halving would not end.
+        noisy = self.rounded_gaps & (np.diff(self.nodes) < 0.03) & (missed.sum(1) > 8 * roughness.sum(1))
+        redoing = rounding * (2 * rounding.sum(0) - rounding) @ worth + np.convolve(gaps * noisy, [1, 1]) * self.rounded
+        middles = zip((self.nodes[1:] + self.nodes[:-1]) / 2, ~self.rounded_gaps, gaps * ~noisy, strict=True)
+        redone = zip(self.nodes[self.rounded], redoing[self.rounded] / FP32_COST, strict=True)
+        options = sorted([*middles, *((node, True, gain) for node, gain in redone)], key=lambda option: -option[2])
+        return [(node, exact) for node, exact, _ in options[: max(2, len(self.nodes) // 10)]]

@@ -1,6 +1,7 @@
 """What can be known to fail, found before the long work starts."""
 
 import re
+from collections import Counter
 from typing import Any
 
 import hydra
@@ -65,8 +66,11 @@ def check_corpus(corpus: Corpus, settings: Record, train: bool, parser: str) -> 
     for name in ("train", "val"):
         if not corpus.splits[name] or any(post.label is None for post in corpus.splits[name]):
             raise UserError(f"Training needs {name} posts, each with a label. Add labels, or set train=false.")
-    if not 2 <= len(corpus.classes) <= max(2, len(corpus.splits["train"]) // 2):
-        raise UserError(f"The data has {len(corpus.classes)} classes. Check data.columns.label, or set train=false.")
+    if len(corpus.classes) < 2:
+        raise UserError("Training needs two classes or more. Check data.columns.label, or set train=false.")
+    counts = Counter(post.label for post in corpus.splits["train"])
+    if rare := [name for label, name in enumerate(corpus.classes) if counts[label] < 2]:
+        raise UserError(f"The class {rare[0]!r} has under two training posts. Mend it if it is a typo, or add posts.")
     if settings["model"]["rationale_weight"] and not any(post.rationale for post in corpus.splits["train"]):
         raise UserError("No training post has a rationale. Add them, or set model.rationale_weight=0.")
 

@@ -20,7 +20,7 @@ _WORD = regex.compile(
     rf"""
       https?://[!-~]*[\w/]
     | {_MARKUP}
-    | [@\#]?(?![0-9]\ufe0f){_LETTERS}(?:(?:['’\-]|\*+|(?<=\d)[.,:](?=\d)){_LETTERS})*
+    | [@\#\p{{Sc}}]?(?![0-9]\ufe0f){_LETTERS}(?:(?:['’\-]|\*+|(?<=\d)[.,:](?=\d)){_LETTERS})*
     | (?:(?!{_MARKUP})[[\p{{P}}\p{{S}}]--[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]])+
     | (?=\S)\X
     """,
