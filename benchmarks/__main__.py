@@ -51,6 +51,9 @@ class Bench:
         if exact:
             own = errors(result, exact)
             error = f"{np.median(own):.2%}, {np.percentile(own, 95):.2%}"
+            if work.startswith("IDG"):
+                sizes = errors(replace(result, scores=list(map(np.abs, result.scores))), list(map(np.abs, exact)))
+                error += f" (unsigned {np.median(sizes):.2%}, {np.percentile(sizes, 95):.2%})"
             if result.converged:
                 wrong = (
                     f"{(np.array(result.converged) & (own > 2 * result.tolerance)).sum()} of {sum(result.converged)}"
@@ -102,9 +105,9 @@ def parsed(model: str, posts: list[Post]) -> tuple[list[Post], Result]:
 
 
 def long_posts(sentences: list[Post], count: int) -> list[Post]:
-    """Sentences of one class, joined to between 270 and 400 words: 300 to 500 tokens."""
+    """Sentences of one class, joined to between 330 and 400 words: 300 to 500 tokens."""
     posts = []
-    for index, size in enumerate(np.linspace(270, 400, count)):
+    for index, size in enumerate(np.linspace(330, 400, count)):
         words = [word for post in sentences[index::count] if post.label == index % 2 for word in post.text.words]
         text = Text.join(words[: int(size)])
         posts.append(Post(str(index), text, tree=Tree.over(len(text), text.sentences())))
@@ -117,10 +120,10 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--posts", type=int, default=50, help="validation posts for IDG and IG")
     parser.add_argument(
-        "--few", type=int, default=16, help="posts for SHAP, faithfulness and SST; half as many for bf16"
+        "--few", type=int, default=10, help="posts for SHAP, faithfulness and SST; half as many for bf16"
     )
-    parser.add_argument("--long", type=int, default=2, help="texts of 300 to 500 tokens")
-    parser.add_argument("--train", type=int, default=640, help="posts in the training epoch")
+    parser.add_argument("--long", type=int, default=1, help="texts of 300 to 500 tokens")
+    parser.add_argument("--train", type=int, default=480, help="posts in the training epoch")
     options = parser.parse_args()
     model, few = options.model, options.few
     corpus = hatexplain.load(os.environ.get("HATEXPLAIN_DIR"))

@@ -13,6 +13,9 @@ from idg_lightning.report.literal import literal
 def prepare_process() -> None:
     """Call before torch is imported."""
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages: a tenth of a CPU step goes to page faults
+    # oneDNN keeps a kernel for every batch shape, and a thousand of them pin gigabytes of freed heap.
+    for name in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "64")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

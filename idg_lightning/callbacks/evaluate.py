@@ -61,5 +61,5 @@ class Evaluate(Callback):
             if count > allowed and not self.explain.engine.settings.get(name, {}).get("n_steps"):
                 raise UserError(
                     f"{name} did not converge on {count} of {posts} posts; metrics.json holds the results as they are. "
-                    "Raise explain.tolerance or explain.max_steps, or choose another baseline."
+                    "In another folder, raise explain.tolerance or explain.max_steps, or choose another baseline."
                 )

@@ -11,6 +11,7 @@ from lightning.pytorch.callbacks import TQDMProgressBar
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from idg_lightning.callbacks.memory import ReturnMemory
 from idg_lightning.errors import UserError, first_line
 from idg_lightning.hardware import choose_dtype
 from idg_lightning.study.checks import build
@@ -49,7 +50,7 @@ class Trainers:
             settings.setdefault("strategy", DDPStrategy(timeout=PATIENCE, find_unused_parameters=True))
         progress = [Progress(task)] if settings.get("enable_progress_bar", True) else []
         try:
-            return Trainer(callbacks=[*progress, *callbacks, *self.callbacks], **settings)
+            return Trainer(callbacks=[*progress, *callbacks, *self.callbacks, ReturnMemory()], **settings)
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise UserError(f"The trainer settings cannot be used: {first_line(error)} Change trainer.*.") from error
 
