@@ -80,6 +80,8 @@ class Bench:
             peer = row(f"Captum, {'bf16' if bf16 else 'fp32'}", result=theirs)
             row("ours", result=isolated(ours.explain, model, posts, method), peer=peer)
             if method == "idg" and not title and not bf16:
+                loose = isolated(ours.explain, model, posts, method, tolerance=0.06)
+                row("ours, tolerance 0.06", result=loose, peer=peer)
                 row("ours, fp32", result=isolated(ours.explain, model, posts, method, precision=32), peer=peer)
 
     def shap(self, model: str, posts: list[Post], dtype: torch.dtype = torch.float32) -> None:
@@ -120,10 +122,10 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--posts", type=int, default=50, help="validation posts for IDG and IG")
     parser.add_argument(
-        "--few", type=int, default=10, help="posts for SHAP, faithfulness and SST; half as many for bf16"
+        "--few", type=int, default=8, help="posts for SHAP, faithfulness and SST; half as many for bf16"
     )
     parser.add_argument("--long", type=int, default=1, help="texts of 300 to 500 tokens")
-    parser.add_argument("--train", type=int, default=480, help="posts in the training epoch")
+    parser.add_argument("--train", type=int, default=320, help="posts in the training epoch")
     options = parser.parse_args()
     model, few = options.model, options.few
     corpus = hatexplain.load(os.environ.get("HATEXPLAIN_DIR"))

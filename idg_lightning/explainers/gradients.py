@@ -114,8 +114,9 @@ class IDG(PathMethod):
     def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
         if self.granularity == "word":
             return samples.relative_error(_per_length(np.ones_like(squared_lengths), squared_lengths))
-        # A value sums hundreds of dimensions, and settles sooner than the word's integral. Its sign does not.
-        return 0.6 * samples.relative_error() + samples.sign_error()
+        # A value sums hundreds of dimensions, and settles sooner than the word's integral. Its sign does not,
+        # and a wrong sign is rare but large: its expected cost alone would understate the tail.
+        return 0.4 * samples.relative_error() + 2.5 * samples.sign_error()
 
 
 def _per_length(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:

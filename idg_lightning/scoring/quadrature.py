@@ -67,11 +67,14 @@ class Samples:
         jumps = np.pad(np.abs(np.diff(spline.c[0], axis=0)), ((1, 1), (0, 0)), "edge")
         roughness = (jumps[1:] + jumps[:-1]) * np.diff(self.nodes)[:, None] ** 4 / 24
         # Both ends in one precision, since the two precisions are offset from each other.
-        rounded, exact = np.abs(np.diff(self.outputs.T - spline.antiderivative()(self.nodes).sum(1)))
+        rounded, exact = np.diff(self.outputs.T - spline.antiderivative()(self.nodes).sum(1))
         noise = BF16_OUTPUT_NOISE * (np.abs(self.outputs[:, 0]) + np.abs(self.slopes).sum(1))
-        missed = np.where(self.rounded_gaps, (rounded - noise[1:] - noise[:-1]).clip(min=0), exact)
+        noise = noise[1:] + noise[:-1]
+        missed = np.where(self.rounded_gaps, rounded - rounded.clip(-noise, noise), exact)
+        # Neighbouring gaps' misses mostly cancel. What is left of their sum is certain error.
+        weight = max(CALIBRATION, abs(missed.sum()) / (np.linalg.norm(missed) + TINY))
         activity = np.abs(self.slopes[1:]) + np.abs(self.slopes[:-1]) + TINY
-        return CALIBRATION * roughness, CALIBRATION * missed[:, None] * activity / activity.sum(1, keepdims=True)
+        return CALIBRATION * roughness, weight * np.abs(missed)[:, None] * activity / activity.sum(1, keepdims=True)
 
     @cached_property
     def rounding_errors(self) -> np.ndarray:
@@ -87,12 +90,14 @@ class Samples:
         """The standard error of each word's integral. Too few nodes for a spline vouch for nothing."""
         if len(self.nodes) < 4:
             return 2 * np.abs(self.slopes).mean(0)
-        return np.hypot(np.linalg.norm(np.add(*self.gap_errors), axis=0), self.rounding_errors.sum(0))
+        own = np.linalg.norm(np.add(*self.gap_errors), axis=0)
+        # A word can look smooth by chance; its large gradient still meets what the nodes missed.
+        return np.hypot(np.maximum(own, own.sum() * self.value_shares), self.rounding_errors.sum(0))
 
     @cached_property
     def value_shares(self) -> np.ndarray:
         """About each word's share of IDG's value, known without reading the gradients back from the device."""
-        sizes = np.abs(self.weights) @ self.sizes * (self.errors > 0)
+        sizes = np.abs(self.weights) @ self.sizes * self.slopes.any(0)
         return sizes / (sizes.sum() + TINY)
 
     def relative_error(self, scale: np.ndarray | float = 1.0) -> float:
