@@ -39,16 +39,19 @@ def _with_memory(work: Callable[..., Result], *arguments: Any, **options: Any) -
 
 
 def matrix_rate(dtype: torch.dtype) -> float:
-    """Operations a second of the fastest kernel at hand, on BERT-base's widest product, over two seconds."""
+    """Operations a second of the fastest kernel at hand, on BERT-base's widest product.
+
+    The fastest tenth of five seconds, since a shared machine has slow spells.
+    """
     from idg_lightning.scoring.linear import FrozenLinear
 
     layer, rows = FrozenLinear(torch.randn(3072, 768), None, dtype), torch.randn(1024, 768).to(dtype)
     layer.pack()
-    times, end = [], perf_counter() + 2
+    times, end = [], perf_counter() + 5
     while (start := perf_counter()) < end:
         layer(rows)
         times.append(perf_counter() - start)
-    return 2 * 1024 * 768 * 3072 / float(np.median(times))
+    return 2 * 1024 * 768 * 3072 / float(np.percentile(times, 10))
 
 
 def errors(result: Result, reference: list[list[float]]) -> np.ndarray:

@@ -21,13 +21,18 @@ PATIENCE = timedelta(days=7)
 
 
 class Progress(TQDMProgressBar):
+    """Goes after the callbacks that do the work, so that a batch counts once it is done."""
+
     def __init__(self, task: str) -> None:
         super().__init__()
         self.task = task
 
     def on_test_batch_start(self, *args: Any, **kwargs: Any) -> None:
         super().on_test_batch_start(*args, **kwargs)
-        self.test_progress_bar.set_description(self.task, refresh=False)
+        self.test_progress_bar.set_description(self.task)
+
+    def on_test_epoch_end(self, *args: Any) -> None:
+        self.test_progress_bar.close()  # before the report prints its tables
 
 
 class Trainers:
@@ -50,7 +55,7 @@ class Trainers:
             settings.setdefault("strategy", DDPStrategy(timeout=PATIENCE, find_unused_parameters=True))
         progress = [Progress(task)] if settings.get("enable_progress_bar", True) else []
         try:
-            return Trainer(callbacks=[*progress, *callbacks, *self.callbacks, ReturnMemory()], **settings)
+            return Trainer(callbacks=[*callbacks, *self.callbacks, *progress, ReturnMemory()], **settings)
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise UserError(f"The trainer settings cannot be used: {first_line(error)} Change trainer.*.") from error
 
