@@ -110,8 +110,8 @@ class Network:
             self.tune()
         order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
         ordered = [lengths[index] for index in order]
-        # A call costs a CPU about as much as 48 tokens, and a GPU about as much as a full batch.
-        spare = 48 if self.device.type == "cpu" else self.token_budget // 4
+        # A call costs a CPU about as much as 32 tokens, and a GPU about as much as a full batch.
+        spare = 32 if self.device.type == "cpu" else self.token_budget // 4
         if len(set(ordered)) > 1 and not self.ignores_padding:
             spare = 0
         start = 0
@@ -141,6 +141,8 @@ class Network:
     def tune(self) -> None:
         """Pack the weights, and skip the rows that a first-token head never reads in the last layer."""
         self.tuned = True
+        # glibc reuses freed blocks only up to the largest size freed so far, and maps fresh pages for the rest.
+        torch.empty(31 * 2**20, dtype=torch.uint8)
         for layer in self.layers.values():
             layer.pack()
         outputs: dict[nn.Module, list[torch.Tensor]] = {}
