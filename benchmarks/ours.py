@@ -14,7 +14,8 @@ from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Interaction, Random, Shap
-from idg_lightning.recording import record_explanations, record_masks
+from idg_lightning.metrics.masking import record_masks
+from idg_lightning.recording import record_explanations
 from idg_lightning.scoring.network import Network
 from idg_lightning.scoring.scorer import Scorer
 from idg_lightning.storage.run import Run

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from idg_lightning.choices import BASELINES, GRANULARITIES, OUTPUTS, PRECISIONS
 from idg_lightning.process import exit_cleanly, prepare_process
 
 METHOD_OPTIONS = ("baseline", "output", "granularity", "tolerance", "n_steps")
@@ -37,13 +38,13 @@ def explain(arguments: Sequence[str] | None = None) -> None:
     what.add_argument("--language", default="en", help="for stanza and spacy (default: en)")
     what.add_argument("--tree", help="the one text's own tree, in brackets")
     what.add_argument("--target", metavar="CLASS", help="a name or an index (default: the predicted class)")
-    what.add_argument("--baseline", choices=("auto", "zero", "pad", "mask", "unk", "mean"))
-    what.add_argument("--explained-output", dest="output", choices=("log_odds", "probability", "logit"))
-    what.add_argument("--granularity", choices=("dimension", "word"))
+    what.add_argument("--baseline", choices=BASELINES)
+    what.add_argument("--explained-output", dest="output", choices=OUTPUTS)
+    what.add_argument("--granularity", choices=GRANULARITIES)
     what.add_argument("--tolerance", type=float, help="the word scores' relative L1 error (default: 0.02)")
     what.add_argument("--n-steps", type=int, help="a fixed number of nodes instead")
     what.add_argument("--max-length", type=int, help="tokens to read (default: all that the model takes)")
-    what.add_argument("--precision", default="auto", choices=("auto", "bf16", "32"))
+    what.add_argument("--precision", default="auto", choices=PRECISIONS)
     what.add_argument("--device", default="auto", help="such as cpu or cuda:1")
     options = parser.parse_intermixed_args(arguments)
     if bool(options.texts) == bool(options.input):

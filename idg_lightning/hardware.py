@@ -2,6 +2,7 @@
 
 import torch
 
+from idg_lightning.choices import PRECISIONS
 from idg_lightning.errors import UserError, first_line, require_choice
 
 
@@ -16,7 +17,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 def choose_dtype(precision: str | int, device: torch.device) -> torch.dtype:
     """`auto` takes bf16 only where instructions exist for it: emulated, it is slower than fp32."""
-    require_choice("precision", str(precision), ("auto", "32", "bf16"))
+    require_choice("precision", str(precision), PRECISIONS)
     if precision != "auto":
         return torch.bfloat16 if precision == "bf16" else torch.float32
     if device.type == "cuda":

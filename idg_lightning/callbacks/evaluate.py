@@ -5,12 +5,13 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 
 from idg_lightning.callbacks.explain import explain_before
+from idg_lightning.choices import REMOVALS
 from idg_lightning.data.batches import Batch
 from idg_lightning.errors import UserError, require_choice
 from idg_lightning.metrics.evaluation import PROTOCOLS
+from idg_lightning.metrics.masking import record_masks
 from idg_lightning.metrics.summary import summarise
-from idg_lightning.recording import record_masks
-from idg_lightning.scoring.masks import REMOVALS, filler_id
+from idg_lightning.scoring.masks import filler_id
 from idg_lightning.storage.files import Record
 
 

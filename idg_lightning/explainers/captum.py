@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from idg_lightning.choices import BASELINES, OUTPUTS
 from idg_lightning.errors import UserError, require_choice
 from idg_lightning.explainers.base import Attribution, Method, seed_for
-from idg_lightning.scoring.baselines import BASELINES, baseline_vector, path_ends, resolve_baseline
-from idg_lightning.scoring.head import OUTPUTS
+from idg_lightning.scoring.baselines import baseline_vector, path_ends, resolve_baseline
 from idg_lightning.scoring.network import own_modes
 from idg_lightning.scoring.scorer import Case, Scorer, row_of
 from idg_lightning.text.tree import Tree

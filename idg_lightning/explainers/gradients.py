@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from idg_lightning.choices import BASELINES, GRANULARITIES, OUTPUTS
 from idg_lightning.errors import UserError, require_choice, require_count
 from idg_lightning.explainers.base import Attribution, Method
-from idg_lightning.scoring.baselines import BASELINES, resolve_baseline
+from idg_lightning.scoring.baselines import resolve_baseline
 from idg_lightning.scoring.encoding import Encoded
-from idg_lightning.scoring.head import OUTPUTS
 from idg_lightning.scoring.path import Integral, integrate
 from idg_lightning.scoring.quadrature import Samples
 from idg_lightning.scoring.scorer import Case, Scorer
@@ -91,7 +91,7 @@ class IDG(PathMethod):
     granularity: str = "dimension"
 
     def __post_init__(self) -> None:
-        require_choice("granularity", self.granularity, ("dimension", "word"))
+        require_choice("granularity", self.granularity, GRANULARITIES)
         super().__post_init__()
 
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from idg_lightning.choices import OUTPUTS, REMOVALS
 from idg_lightning.errors import require_choice, require_count
 from idg_lightning.explainers.base import Attribution, Method
-from idg_lightning.scoring.head import OUTPUTS
-from idg_lightning.scoring.masks import REMOVALS, filler_id, masked_outputs
+from idg_lightning.scoring.masks import filler_id, masked_outputs
 from idg_lightning.scoring.scorer import Case, Scorer
 from idg_lightning.text.tree import Tree
 

@@ -9,13 +9,9 @@ from idg_lightning.metrics.bias import bias_aucs
 from idg_lightning.metrics.bootstrap import intervals
 from idg_lightning.metrics.classification import classification_curves, classification_scores
 from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
-from idg_lightning.metrics.faithfulness import Probability
+from idg_lightning.metrics.masking import recorded
 from idg_lightning.storage.files import Record
 from idg_lightning.storage.run import Run
-
-
-def mask_keys(masks: np.ndarray) -> list[str]:
-    return [row.tobytes().hex() for row in np.packbits(masks, axis=1)]
 
 
 def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[str], protocol: str) -> Record:
@@ -44,7 +40,7 @@ def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[s
             skipped["output under a mask not finite"] += 1
             failed += 1
         else:
-            evaluation.update(post, explanations, _stored(outputs))
+            evaluation.update(post, explanations, recorded(outputs))
     return {
         "split": split,
         "protocol": protocol,
@@ -60,10 +56,6 @@ def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[s
         **_classifier(run),
         **evaluation.compute(),
     }
-
-
-def _stored(outputs: dict[str, float]) -> Probability:
-    return lambda masks: np.array([outputs[key] for key in mask_keys(masks)])
 
 
 def _classifier(run: Run) -> Record:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -49,12 +50,12 @@ def headline_metrics(rows: Iterable[Record]) -> list[str]:
 
 def with_interval(estimate: Record | None) -> str:
     """
-    >>> with_interval({"mean": 0.5, "low": -0.25, "high": 1.0})
-    '.500 [-.250, 1.000]'
+    >>> with_interval({"mean": 0.5, "low": -0.25, "high": 10.0})
+    '.500 [-.250, 10.000]'
     """
     if not estimate:
         return ""
-    mean, low, high = (f"{estimate[key]:.3f}".replace("0.", ".") for key in ("mean", "low", "high"))
+    mean, low, high = (re.sub(r"\b0\.", ".", f"{estimate[key]:.3f}") for key in ("mean", "low", "high"))
     return f"{mean} [{low}, {high}]"
 
 

@@ -9,8 +9,6 @@ from idg_lightning.scoring.encoding import Encoded
 from idg_lightning.scoring.network import own_modes
 from idg_lightning.scoring.scorer import Scorer, row_of
 
-BASELINES = ("auto", "zero", "pad", "mask", "unk", "mean")
-
 _automatic: WeakKeyDictionary[Scorer, str] = WeakKeyDictionary()
 
 

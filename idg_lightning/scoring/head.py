@@ -9,8 +9,6 @@ import torch
 
 from idg_lightning.errors import UserError
 
-OUTPUTS = ("log_odds", "probability", "logit")
-
 
 @dataclass(frozen=True)
 class Head:

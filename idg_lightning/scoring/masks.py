@@ -9,8 +9,6 @@ from idg_lightning.scoring.encoding import Encoded
 from idg_lightning.scoring.network import Row
 from idg_lightning.scoring.scorer import Case, Scorer, row_of
 
-REMOVALS = ("pad", "mask", "delete")
-
 
 def filler_id(scorer: Scorer, removal: str) -> int | None:
     """The token that stands for a removed word."""

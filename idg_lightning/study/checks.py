@@ -7,6 +7,7 @@ from typing import Any
 import hydra
 from hydra.errors import InstantiationException
 
+from idg_lightning.choices import BASELINES
 from idg_lightning.data.corpus import SPLITS, Corpus
 from idg_lightning.engine import Engine, Request
 from idg_lightning.errors import UserError, first_line, require_choice, require_count
@@ -34,7 +35,7 @@ def check_options(settings: Record) -> None:
     for split in settings["predict"]:
         require_choice("predict", split, SPLITS)
     if not isinstance(settings["baseline"], dict):
-        raise UserError("baseline is a group of configs. Choose from: auto, zero, pad, mask, unk, mean.")
+        raise UserError(f"baseline is a group of configs. Choose from: {', '.join(BASELINES)}.")
     require_count("explain.batch_size", explain["batch_size"])
     require_count("model.batch_size", model["batch_size"])
     require_count("model.patience", model["patience"])
