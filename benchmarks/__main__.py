@@ -24,7 +24,7 @@ from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Text
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-SUITES = ("gradients", "shap", "bf16", "faithfulness", "training", "sst", "long")
+SUITES = ("gradients", "shap", "bf16", "faithfulness", "training", "sst", "long", "profile")
 COLUMNS = (
     "work",
     "contender",
@@ -122,7 +122,7 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--posts", type=int, default=50, help="validation posts for IDG and IG")
     parser.add_argument(
-        "--few", type=int, default=8, help="posts for SHAP, faithfulness and SST; half as many for bf16"
+        "--few", type=int, default=6, help="posts for SHAP, faithfulness and SST; half as many for bf16"
     )
     parser.add_argument("--long", type=int, default=1, help="texts of 300 to 500 tokens")
     parser.add_argument("--train", type=int, default=320, help="posts in the training epoch")
@@ -148,6 +148,11 @@ def main() -> None:
         prepare_process()  # as the study's command does
         bench.row("training", "ours", options.train, isolated(ours.train, model, subset, fresh=True), peer)
 
+    def profile() -> None:
+        for method, count in (("idg", 2 * few), ("shap", 2)):
+            shares = isolated(ours.profile, model, posts[:count], method).shares
+            print(f"\n{method}:", ", ".join(f"{share:.0%} {kind}" for kind, share in shares.items()), flush=True)
+
     suites: dict[str, Callable[[], None]] = {
         "gradients": lambda: bench.gradients(model, posts),
         "shap": lambda: bench.shap(model, posts[:few]),
@@ -156,6 +161,7 @@ def main() -> None:
         "training": training,
         "sst": lambda: bench.gradients(DISTILBERT, stratified_subset(sentences, few, 0), ", SST"),
         "long": lambda: bench.gradients(DISTILBERT, long_posts(sentences, options.long), ", long"),
+        "profile": profile,
     }
     for name in options.suites:
         suites[name]()

@@ -24,6 +24,7 @@ class Result:
     tolerance: float = 0.0
     calls: float = 0.0
     gigabytes: float = 0.0
+    shares: dict[str, float] = field(default_factory=dict)
 
 
 def isolated(work: Callable[..., Result], *arguments: Any, fresh: bool = False, **options: Any) -> Result:

@@ -1,11 +1,13 @@
 """idg_lightning with its defaults. Loading and parsing are outside the clock; tuning is inside it."""
 
 import tempfile
+from collections import defaultdict
 from time import perf_counter
 from typing import Any
 
 import numpy as np
-from lightning import Trainer
+import torch
+from lightning.pytorch.callbacks import LambdaCallback
 
 from benchmarks.measure import Result
 from idg_lightning import Explainer, models
@@ -21,6 +23,13 @@ from idg_lightning.scoring.scorer import Scorer
 from idg_lightning.storage.run import Run
 from idg_lightning.study.trainers import Trainers, quieten_lightning
 from idg_lightning.text.parsers import Induced, RightBranching
+
+OPERATIONS = {
+    "_linear_pointwise": "linear layers",
+    **dict.fromkeys(("aten::bmm", "softmax"), "attention"),
+    **dict.fromkeys(("aten::gelu", "layer_norm", "aten::add", "aten::mul"), "activations, norms and sums"),
+    "aten::copy_": "casts and copies",
+}
 
 
 def _operations(network: Network) -> float:
@@ -43,6 +52,25 @@ def explain(model: str, posts: list[Post], method: str, **options: Any) -> Resul
         engine.settings[method].get("tolerance", 0),
         float(np.mean([one.model_calls for one in explanations])),
     )
+
+
+def profile(model: str, posts: list[Post], method: str) -> Result:
+    """Where the time goes once the one-time costs are paid, as shares of the whole."""
+    engine = Explainer.from_pretrained(model, method, "right", device="cpu").engine
+    engine.scorer.tune()
+    engine.explain([Request(posts[0].text.first(4))])
+    with torch.profiler.profile(record_shapes=True) as profiler:
+        start = perf_counter()
+        engine.explain([Request(post.text, post.tree) for post in posts])
+        seconds = perf_counter() - start
+    shares: dict[str, float] = defaultdict(float)
+    for event in profiler.events():
+        kind = next((kind for part, kind in OPERATIONS.items() if part in event.name), None)
+        if kind == "linear layers":
+            kind += " in fp32" if event.input_dtypes[0] == "float" else " in bf16"
+        if kind:
+            shares[kind] += event.self_cpu_time_total / 1e6 / seconds
+    return Result(seconds, shares={**shares, "Python and the rest": 1 - sum(shares.values())})
 
 
 def parse(model: str, posts: list[Post]) -> Result:
@@ -74,11 +102,13 @@ def faithfulness(model: str, posts: list[Post]) -> Result:
 
 
 def train(model: str, corpus: Corpus) -> Result:
+    """The second epoch: the first step's one-time costs vanish in a real epoch, and would rule a short one."""
     quieten_lightning()
     network, tokenizer = models.load_for_training(model, corpus.classes)
     data = PostDataModule(corpus, tokenizer)
-    settings = {"accelerator": "cpu", "precision": "auto", "max_epochs": 1, "gradient_clip_val": 2.0}
-    trainer: Trainer = Trainers({**settings, "enable_progress_bar": False}).make(enable_checkpointing=False)
-    start = perf_counter()
+    settings = {"accelerator": "cpu", "precision": "auto", "max_epochs": 2, "gradient_clip_val": 2.0}
+    starts: list[float] = []
+    clock = LambdaCallback(on_train_epoch_start=lambda *_: starts.append(perf_counter()))
+    trainer = Trainers({**settings, "enable_progress_bar": False}).make(callbacks=[clock], enable_checkpointing=False)
     trainer.fit(Classifier(network, tokenizer), data.train_dataloader())
-    return Result(perf_counter() - start)
+    return Result(perf_counter() - starts[-1])

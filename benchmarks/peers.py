@@ -61,7 +61,14 @@ def shap_pipeline(name: str, posts: list[Post], dtype: torch.dtype = torch.float
 
 
 def train(name: str, corpus: Corpus) -> Result:
-    from transformers import Trainer, TrainingArguments
+    """One epoch's steps, after a first that is outside the clock."""
+    from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+    ends = []
+
+    class Clock(TrainerCallback):
+        def on_step_end(self, *arguments: object, **named: object) -> None:
+            ends.append(perf_counter())
 
     model, tokenizer = models.load_for_training(name, corpus.classes)
     rows = [
@@ -71,8 +78,9 @@ def train(name: str, corpus: Corpus) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         recipe = {"learning_rate": 2e-5, "weight_decay": 0.1, "warmup_steps": 100, "max_grad_norm": 2.0}
         quiet = {"save_strategy": "no", "report_to": "none", "disable_tqdm": True, "use_cpu": True}
-        arguments = TrainingArguments(folder, per_device_train_batch_size=32, num_train_epochs=1, **recipe, **quiet)
-        trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer)
-        start = perf_counter()
+        steps = 1 + -(-len(rows) // 32)
+        arguments = TrainingArguments(folder, per_device_train_batch_size=32, max_steps=steps, **recipe, **quiet)
+        trainer = Trainer(model, arguments, train_dataset=rows, processing_class=tokenizer, callbacks=[Clock()])
+        trainer.remove_callback(PrinterCallback)
         trainer.train()
-        return Result(perf_counter() - start)
+        return Result(ends[-1] - ends[0])
