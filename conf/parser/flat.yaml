@@ -1,0 +1,1 @@
+_target_: idg_lightning.text.parsers.Flat
