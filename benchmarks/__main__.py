@@ -107,9 +107,9 @@ def parsed(model: str, posts: list[Post]) -> tuple[list[Post], Result]:
 
 
 def long_posts(sentences: list[Post], count: int) -> list[Post]:
-    """Sentences of one class, joined to between 330 and 400 words: 300 to 500 tokens."""
+    """Sentences of one class, joined to between 270 and 400 words: 300 to 500 tokens."""
     posts = []
-    for index, size in enumerate(np.linspace(330, 400, count)):
+    for index, size in enumerate(np.linspace(270, 400, count)):
         words = [word for post in sentences[index::count] if post.label == index % 2 for word in post.text.words]
         text = Text.join(words[: int(size)])
         posts.append(Post(str(index), text, tree=Tree.over(len(text), text.sentences())))
@@ -125,7 +125,7 @@ def main() -> None:
         "--few", type=int, default=6, help="posts for SHAP, faithfulness and SST; half as many for bf16"
     )
     parser.add_argument("--long", type=int, default=1, help="texts of 300 to 500 tokens")
-    parser.add_argument("--train", type=int, default=320, help="posts in the training epoch")
+    parser.add_argument("--train", type=int, default=256, help="posts in the training epoch")
     options = parser.parse_args()
     model, few = options.model, options.few
     corpus = hatexplain.load(os.environ.get("HATEXPLAIN_DIR"))
