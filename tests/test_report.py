@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from idg_lightning import Explainer, cli
+from idg_lightning.report.tables import verdicts
 from idg_lightning.report.terminal import print_tree
 from idg_lightning.report.wandb import build_dashboard
 from tests import tiny
@@ -173,3 +174,13 @@ def test_the_dashboard_builds_and_needs_a_login_to_save(capsys):
     with pytest.raises(SystemExit, match="2"):
         cli.dashboard(["someone"])
     assert "wandb login" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("gap", "verdict"), [(0.02, "ig better than idg"), (0.0002, "no clear difference")])
+def test_a_verdict_needs_a_difference_that_the_table_can_show(gap, verdict):
+    metrics = {
+        "methods": {"idg": {"aucpc": {}}, "ig": {"aucpc": {}}},
+        "differences": {"aucpc": {"idg - ig": {"mean": -gap, "low": -2 * gap, "high": -gap / 2}}},
+        "better_than": {"aucpc": {"ig": ["idg"]}},
+    }
+    assert verdicts(metrics) == [f"AUCPC: {verdict}."]

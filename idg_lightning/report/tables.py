@@ -108,8 +108,14 @@ def verdicts(metrics: Record) -> list[str]:
     """For each metric, what its leader beats with a paired interval that excludes zero."""
     lines = []
     for name in headline_metrics(metrics["methods"].values()):
-        if metrics["differences"].get(name):
-            beaten = metrics["better_than"][name]
+        if differences := metrics["differences"].get(name):
+            # Saturated probabilities differ reliably in digits that no table shows.
+            visible = {frozenset(pair.split(" - ")) for pair, gap in differences.items() if round(gap["mean"], 3)}
+            beaten = {
+                one: others
+                for one, rest in metrics["better_than"][name].items()
+                if (others := [other for other in rest if {one, other} in visible])
+            }
             most = max(map(len, beaten.values()), default=0)
             leaders: dict[str, list[str]] = {}
             for one in (one for one, rest in beaten.items() if len(rest) == most):
