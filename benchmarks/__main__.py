@@ -149,9 +149,8 @@ def main() -> None:
         bench.row("training", "ours", options.train, isolated(ours.train, model, subset, fresh=True), peer)
 
     def profile() -> None:
-        for method, count in (("idg", 2 * few), ("shap", 2)):
-            shares = isolated(ours.profile, model, posts[:count], method).shares
-            print(f"\n{method}:", ", ".join(f"{share:.0%} {kind}" for kind, share in shares.items()), flush=True)
+        shares = isolated(ours.profile, model, posts[: 2 * few], "idg").shares
+        print("\nIDG's time:", ", ".join(f"{share:.0%} {kind}" for kind, share in shares.items()), flush=True)
 
     suites: dict[str, Callable[[], None]] = {
         "gradients": lambda: bench.gradients(model, posts),

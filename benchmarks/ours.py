@@ -1,6 +1,7 @@
 """idg_lightning with its defaults. Loading and parsing are outside the clock; tuning is inside it."""
 
 import tempfile
+import warnings
 from collections import defaultdict
 from time import perf_counter
 from typing import Any
@@ -104,6 +105,7 @@ def faithfulness(model: str, posts: list[Post]) -> Result:
 def train(model: str, corpus: Corpus) -> Result:
     """The second epoch: the first step's one-time costs vanish in a real epoch, and would rule a short one."""
     quieten_lightning()
+    warnings.filterwarnings("ignore", ".*no `val_dataloader`")
     network, tokenizer = models.load_for_training(model, corpus.classes)
     data = PostDataModule(corpus, tokenizer)
     settings = {"accelerator": "cpu", "precision": "auto", "max_epochs": 2, "gradient_clip_val": 2.0}
