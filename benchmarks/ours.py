@@ -17,6 +17,7 @@ from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Interaction, Random, Shap
+from idg_lightning.metrics.evaluation import PROTOCOLS
 from idg_lightning.metrics.masking import record_masks
 from idg_lightning.recording import record_explanations
 from idg_lightning.scoring.network import Network
@@ -97,7 +98,7 @@ def faithfulness(model: str, posts: list[Post]) -> Result:
         run = Run(folder)
         record_explanations(run, Engine(scorer, RightBranching(), methods), "val", posts, list(methods))
         scorer.fast.tokens_run, start = 0, perf_counter()
-        record_masks(run, scorer, "val", posts, list(methods), "thesis", "pad")
+        record_masks(run, scorer, "val", posts, list(methods), PROTOCOLS["thesis"], "pad")
         masks = np.mean([len(record["probabilities"]) for record in run.masks.values()])
         return Result(perf_counter() - start, _operations(scorer.fast), calls=float(masks))
 

@@ -35,6 +35,7 @@ evaluate:
   protocol: thesis
   removal: pad
   max_failures: 0.2
+  high_order: null  # the methods whose tree levels are scored; null is all that score phrases
 
 hydra:
   output_subdir: null

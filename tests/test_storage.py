@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from idg_lightning import Explanation, UserError, cli
+from idg_lightning.metrics.evaluation import PROTOCOLS
 from idg_lightning.metrics.summary import summarise
 from idg_lightning.storage.journal import Journal
 from idg_lightning.storage.run import Run
@@ -26,7 +27,9 @@ def test_format_1_opens_whole(format_1):
     for method in stored["methods"]:
         for post_id, record in format_1.explanations(method).items():
             assert json.loads(json.dumps(format_1.explanation(method, post_id).to_dict())) == record
-    again = summarise(format_1, "test", list(format_1.explanations("idg")), list(stored["methods"]), "thesis")
+    again = summarise(
+        format_1, "test", list(format_1.explanations("idg")), list(stored["methods"]), PROTOCOLS["thesis"]
+    )
     assert flatten(again) == pytest.approx(flatten(stored))
     cli.report([str(format_1.folder)])
     assert "AUPRC" in (format_1.folder / "report.html").read_text()

@@ -19,7 +19,7 @@ from idg_lightning.classifier import Classifier
 from idg_lightning.data import files
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.dropout import fast_dropout
-from idg_lightning.explainers import IDG, Random
+from idg_lightning.explainers import IDG, IG, Random
 from idg_lightning.metrics.faithfulness import Faithfulness
 from idg_lightning.metrics.plausibility import Plausibility
 from idg_lightning.study.checks import build, check_options
@@ -97,6 +97,30 @@ def test_callbacks_in_a_default_trainer_equal_a_direct_call(bert, posts_file, tm
         assert evaluate.metrics["methods"]["idg"][name]["mean"] == pytest.approx(value.item(), abs=1e-4)
 
 
+def test_leaving_out_levels_saves_masks_and_changes_no_other_figure(bert, posts_file, tmp_path):
+    def evaluated(name, **options):
+        methods = {"idg": IDG(), "idg_word": IDG(granularity="word")}
+        callbacks = [Explain(tmp_path / name, methods, Induced(), precision=32), evaluate := Evaluate(**options)]
+        data = PostDataModule(files.load(str(posts_file)), bert[1])
+        Trainer(callbacks=callbacks, **QUIET).test(Classifier(*bert), data, verbose=False)
+        means = {(m, k): one["mean"] for m, scores in evaluate.metrics["methods"].items() for k, one in scores.items()}
+        return means, sum(len(post["probabilities"]) for post in evaluate.run.masks.values())
+
+    (full, all_masks), (lean, fewer_masks) = evaluated("all"), evaluated("some", high_order=["idg"])
+    assert full.keys() - lean.keys() == {("idg_word", "aucpc_ho"), ("idg_word", "aospc_ho")}
+    assert lean == pytest.approx({key: full[key] for key in lean}, abs=1e-4) and fewer_masks < all_masks
+
+
+def test_each_removal_gives_its_own_faithfulness(bert, posts_file, tmp_path):
+    drops = set()
+    for removal in ("pad", "mask", "delete"):
+        callbacks = [Explain(tmp_path / removal, {"ig": IG()}, Induced()), evaluate := Evaluate(removal=removal)]
+        data = PostDataModule(files.load(str(posts_file)), bert[1])
+        Trainer(callbacks=callbacks, **QUIET).test(Classifier(*bert), data, verbose=False)
+        drops.add(evaluate.metrics["methods"]["ig"]["sufficiency"]["mean"])
+    assert len(drops) == 3
+
+
 @pytest.mark.parametrize("family", ["bert", "xlnet", "roberta"])
 def test_fit_turns_dropout_on_and_learns(family, posts_file):
     modes = []
@@ -169,6 +193,7 @@ def test_many_unconverged_integrals_fail_the_run(study, tmp_path):
         ("explain.limit=0", "1 or more"),
         ("explain.output=odds", "Choose from: log_odds"),
         ("evaluate.removal=blank", "Choose from: pad"),
+        ("evaluate.high_order=[igd]", "Choose from: idg"),
         ("parser=given", "parser=induced"),
         ("explainer=rationale_head", "model.rationale_weight"),
         ("+trainer.speed=9", "Change trainer"),

@@ -4,6 +4,7 @@ evaluate:
   protocol: ${evaluate.protocol}
   removal: ${evaluate.removal}
   max_failures: ${evaluate.max_failures}
+  high_order: ${evaluate.high_order}
 report:
   _target_: idg_lightning.callbacks.report.Report
   figures: true

@@ -1,5 +1,7 @@
 """Score the explanations of each test batch, and write `metrics.json`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
@@ -19,14 +21,24 @@ class Evaluate(Callback):
     """Goes after an `Explain` among the Trainer's callbacks, and leaves its result in `metrics` on rank 0.
 
     The run fails if more than the share `max_failures` of the posts, and more than one, fail or do not converge.
+    `high_order` names the methods that get the high-order metrics, which take most of the time; by default, all do.
     """
 
-    def __init__(self, protocol: str = "thesis", removal: str = "pad", max_failures: float = 0.2) -> None:
+    def __init__(
+        self,
+        protocol: str = "thesis",
+        removal: str = "pad",
+        max_failures: float = 0.2,
+        high_order: Sequence[str] | None = None,
+    ) -> None:
         require_choice("evaluate.protocol", protocol, PROTOCOLS)
         require_choice("evaluate.removal", removal, REMOVALS)
+        if not isinstance(high_order, list | tuple | None):
+            raise UserError(f"evaluate.high_order={high_order} is not a list. Write it as [idg], or [] for none.")
         if not isinstance(max_failures, int | float) or not 0 <= max_failures <= 1:
             raise UserError(f"evaluate.max_failures={max_failures} is not valid. Give a share from 0 to 1.")
-        self.protocol, self.removal, self.max_failures = protocol, removal, max_failures
+        self.protocol = replace(PROTOCOLS[protocol], high_order=high_order)
+        self.removal, self.max_failures = removal, max_failures
         self.metrics: Record = {}
 
     def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
@@ -34,7 +46,7 @@ class Evaluate(Callback):
         self.run, self.scorer = self.explain.run, self.explain.engine.scorer
         filler_id(self.scorer, self.removal)
         if trainer.is_global_zero:
-            self.run.require(evaluate={"protocol": self.protocol, "removal": self.removal})
+            self.run.require(evaluate={"protocol": self.protocol.name, "removal": self.removal})
         # Methods that an earlier command finished on these posts stay in the table.
         loader: Any = trainer.test_dataloaders
         self.methods = [

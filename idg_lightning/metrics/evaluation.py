@@ -1,7 +1,7 @@
 """Every metric that a post's labels allow, for every method on the same posts."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -24,9 +24,16 @@ LOWER_IS_BETTER = ("sufficiency",)
 class Protocol:
     """Which posts count, and how words are chosen for the rank-based and span metrics."""
 
+    name: str
     correct_only: bool
     rationale_only: bool
     top: int | None
+    high_order: Collection[str] | None = None
+    """The methods whose tree levels are scored; by default, all that score phrases."""
+
+    def has_levels(self, explanation: Explanation) -> bool:
+        wanted = self.high_order is None or explanation.method in self.high_order
+        return wanted and explanation.settings["hierarchical"] and explanation.n_seen > 1
 
     def reason_to_skip(self, post: Record) -> str | None:
         if self.correct_only and post["label"] not in (None, int(np.argmax(post["probabilities"]))):
@@ -38,7 +45,7 @@ class Protocol:
         selections = []
         for explanation in explanations:
             selections += [by_threshold(_seen(explanation)), by_rank(_seen(explanation), self.top)]
-            if _has_levels(explanation):
+            if self.has_levels(explanation):
                 selections.extend(by_level(explanation.tree, _values(explanation))[0])
         stacked = np.vstack(selections)
         changes = np.r_[True, (stacked[1:] != stacked[:-1]).any(1)]
@@ -46,8 +53,8 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "thesis": Protocol(correct_only=True, rationale_only=False, top=None),
-    "hatexplain": Protocol(correct_only=False, rationale_only=True, top=5),
+    "thesis": Protocol("thesis", correct_only=True, rationale_only=False, top=None),
+    "hatexplain": Protocol("hatexplain", correct_only=False, rationale_only=True, top=5),
 }
 
 
@@ -70,7 +77,7 @@ class Evaluation:
             if method not in of_class:
                 of_class[method] = Faithfulness(self.protocol.top, sync_on_compute=False)
             of_class[method].update(_seen(explanation), probability)
-            if _has_levels(explanation):
+            if self.protocol.has_levels(explanation):
                 self._metric(method, HighOrder).update(explanation.tree, _values(explanation), probability)
             if post["rationale"]:
                 self._update_plausibility(method, explanation, np.array(post["rationale"]), post["planted"])
@@ -147,7 +154,3 @@ def _seen(explanation: Explanation) -> np.ndarray:
 
 def _values(explanation: Explanation) -> np.ndarray:
     return np.array([phrase.value for phrase in explanation.phrases])
-
-
-def _has_levels(explanation: Explanation) -> bool:
-    return explanation.settings["hierarchical"] and explanation.n_seen > 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from idg_lightning.data.corpus import Post
-from idg_lightning.metrics.evaluation import PROTOCOLS
+from idg_lightning.metrics.evaluation import Protocol
 from idg_lightning.metrics.faithfulness import Probability
 from idg_lightning.scoring.masks import masked_outputs
 from idg_lightning.scoring.scorer import Case, Scorer
@@ -13,15 +13,21 @@ from idg_lightning.storage.run import Run
 
 
 def record_masks(
-    run: Run, scorer: Scorer, split: str, posts: Sequence[Post], methods: Sequence[str], protocol: str, removal: str
+    run: Run,
+    scorer: Scorer,
+    split: str,
+    posts: Sequence[Post],
+    methods: Sequence[str],
+    protocol: Protocol,
+    removal: str,
 ) -> None:
     """Run only the masks that the folder lacks."""
     jobs = []
     for post in posts:
         record = run.posts(split)[post.id]
-        if any(post.id not in run.explanations(name) for name in methods) or PROTOCOLS[protocol].reason_to_skip(record):
+        if any(post.id not in run.explanations(name) for name in methods) or protocol.reason_to_skip(record):
             continue
-        masks = PROTOCOLS[protocol].masks(run.explanation(name, post.id) for name in methods)
+        masks = protocol.masks(run.explanation(name, post.id) for name in methods)
         known = run.masks[post.id]["probabilities"] if post.id in run.masks else {}
         if new := {key: mask for key, mask in zip(_keys(masks), masks, strict=True) if key not in known}:
             case = Case(scorer.encode([post.text])[0], int(np.argmax(record["probabilities"])))

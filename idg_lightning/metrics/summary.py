@@ -8,16 +8,16 @@ import numpy as np
 from idg_lightning.metrics.bias import bias_aucs
 from idg_lightning.metrics.bootstrap import intervals
 from idg_lightning.metrics.classification import classification_curves, classification_scores
-from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
+from idg_lightning.metrics.evaluation import Evaluation, Protocol
 from idg_lightning.metrics.masking import recorded
 from idg_lightning.storage.files import Record
 from idg_lightning.storage.run import Run
 
 
-def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[str], protocol: str) -> Record:
+def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[str], protocol: Protocol) -> Record:
     """A post that any method failed on is left out for all, so that they are compared on the same posts."""
     settings = run.read("run")
-    evaluation = Evaluation(PROTOCOLS[protocol], settings["classes"])
+    evaluation = Evaluation(protocol, settings["classes"])
     skipped: Counter[str] = Counter()
     not_converged = Counter(dict.fromkeys(methods, 0))
     calls: Counter[str] = Counter()
@@ -34,7 +34,7 @@ def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[s
         calls.update({method: one.model_calls or 0 for method, one in explanations.items()})
         truncated += any(one.n_seen < len(one.words) for one in explanations.values())
         rationale_faults.update([post["rationale_fault"]] if post["rationale_fault"] else [])
-        if reason := evaluation.protocol.reason_to_skip(post):
+        if reason := protocol.reason_to_skip(post):
             skipped[reason] += 1
         elif None in (outputs := run.masks[post_id]["probabilities"]).values():
             skipped["output under a mask not finite"] += 1
@@ -43,7 +43,7 @@ def summarise(run: Run, split: str, post_ids: Sequence[str], methods: Sequence[s
             evaluation.update(post, explanations, recorded(outputs))
     return {
         "split": split,
-        "protocol": protocol,
+        "protocol": protocol.name,
         "parser": settings["parser"],
         "classes": settings["classes"],
         "posts": len(post_ids),

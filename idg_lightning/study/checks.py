@@ -51,6 +51,9 @@ def check_options(settings: Record) -> None:
             raise UserError(f"{option}={value} is not valid. Give a number of 0 or more.")
     if not settings.get("explainer"):
         raise UserError("No explainer is chosen. Give one or more, as in explainer=[idg,ig].")
+    if isinstance(high_order := settings["evaluate"].get("high_order"), list):
+        for name in high_order:
+            require_choice("evaluate.high_order", name, settings["explainer"])
     for name in settings["explainer"]:
         if not re.fullmatch(r"[\w-]+", name):
             raise UserError(f"The explainer's name {name!r} becomes a file's. Use letters, digits, _ and - only.")
