@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
+from benchmarks.tables import markdown
 from idg_lightning import Explainer
+from idg_lightning.report.tables import main_tables
+from idg_lightning.storage.files import read_json
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,3 +50,9 @@ def test_not_bad_shows_its_reversal(model):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "docs" / "results").glob("*.json")), ids=lambda path: path.name)
+def test_the_results_page_holds_the_stored_figures(path):
+    page = (ROOT / "docs" / "results.md").read_text()
+    assert [table.title for table in main_tables(read_json(path)) if markdown(table) not in page] == []
