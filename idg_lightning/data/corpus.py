@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import xxhash
@@ -29,6 +29,10 @@ class Post:
     platform: str | None = None
     planted: str | None = None
     """The rule whose words the rationale marks, in the known-answers experiment."""
+    flags: dict[str, bool] | None = None
+    """The post's labels where a file has one 0/1 column a class, by column. Unknown ones are left out."""
+    target: str | None = None
+    """The class to explain, as typed."""
 
 
 @dataclass
@@ -40,18 +44,36 @@ class Corpus:
     """Why a row gave no post, by row."""
     public: bool = False
     """Whether the texts are published already, and so may be uploaded unasked."""
+    stated_order: bool = True
+    """Whether the order of `classes` means something. If not, they are only sorted."""
+    positive: str | None = None
+    """The class or 0/1 column that the user named as the positive one."""
+    flags: list[str] = field(default_factory=list)
+    """The names of the 0/1 columns of a file that has no label column."""
+    shares: list[str] = field(default_factory=list)
+    """The names of such a file's columns that hold numbers between 0 and 1."""
+    notes: list[str] = field(default_factory=list)
+    """Sentences for the user on what was left out or decided while reading."""
 
     def fingerprint(self, *splits: str) -> str:
-        digest = xxhash.xxh3_128(repr((self.classes, self.added_tokens)).encode())
-        for split in splits or SPLITS:
-            for post in self.splits.get(split, []):
-                labels = post.label, post.rationale, post.phrase_labels, post.communities
-                tree = post.tree.spans if post.tree else None
-                digest.update(repr((split, post.id, post.text.string, post.text.spans, labels, tree)).encode())
-        return digest.hexdigest()
+        posts = ((split, post) for split in splits or SPLITS for post in self.splits.get(split, []))
+        return fingerprint(posts, self.classes, self.added_tokens)
 
     def rationale_faults(self, split: str) -> dict[str, int]:
         return dict(Counter(post.rationale_fault for post in self.splits[split] if post.rationale_fault))
+
+
+def fingerprint(posts: Iterable[tuple[str, Post]], classes: Sequence[str], added_tokens: Sequence[str] = ()) -> str:
+    """A digest of posts, each with its split. Stored runs resume by it, so what it hashes must stay as it is."""
+    digest = xxhash.xxh3_128(repr((list(classes), list(added_tokens))).encode())
+    for split, post in posts:
+        labels = post.label, post.rationale, post.phrase_labels, post.communities
+        tree = post.tree.spans if post.tree else None
+        digest.update(repr((split, post.id, post.text.string, post.text.spans, labels, tree)).encode())
+        if post.flags or post.target is not None:
+            flags = sorted((post.flags or {}).items())
+            digest.update(repr((flags, post.target)).encode())
+    return digest.hexdigest()
 
 
 def mean_rationale(masks: Sequence[Sequence[float]], n_words: int) -> tuple[tuple[float, ...] | None, str | None]:
