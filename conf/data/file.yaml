@@ -1,14 +1,16 @@
 _target_: idg_lightning.data.files.load
-path: null  # a file, or a data set's name on the Hugging Face Hub
+path: null  # a file, a folder of splits, or a data set's name on the Hugging Face Hub
 config: null  # that data set's configuration
-columns:  # null looks for the usual names; false ignores the column
+columns:  # a name, or a position from 1 if there is no header; null looks for the usual names; false ignores the column
   text: null
   id: null
   label: null
   split: null
   tree: null
   rationale: null
+  target: null  # the class to explain; read only when named
 classes: null  # in order; of two, the second is the positive one
-rationale_form: auto  # words (a mask) or offsets (characters)
+positive: null  # the class, or the 0/1 column, that precision, recall and F1 speak of
+rationale_form: auto  # words (a mask), offsets (characters), indices, indices_from_1 or quotes
 train: ${train}
 seed: 0  # of the splits that the file lacks
