@@ -1,5 +1,7 @@
 """Against worked examples, scikit-learn and SciPy."""
 
+from itertools import groupby, islice
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from sklearn import metrics as sk
 
 from idg_lightning import Explanation, Phrase
 from idg_lightning.metrics.bias import bias_aucs
-from idg_lightning.metrics.bootstrap import PerPost, intervals
+from idg_lightning.metrics.bootstrap import PerPost, intervals, post_counts
 from idg_lightning.metrics.classification import classification_curves, classification_scores
 from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
 from idg_lightning.metrics.faithfulness import THRESHOLDS, Faithfulness
@@ -86,7 +88,35 @@ def test_span_overlap_worked_example():
     gold = np.array([1, 1, 0, 0, 1, 0.5, 0.5, 0])
     scores = computed(SpanOverlap(), ([(0, 1), (3, 5), (7, 8)], gold), ([], gold))
     assert scores["token_f1"] == pytest.approx(sk.f1_score(gold > 0, [1, 0, 0, 1, 1, 0, 0, 1]) / 2)
-    assert scores["iou_f1"] == pytest.approx(stats.hmean([1 / 3 / 2, 1 / 2 / 2]))
+    assert scores["iou_f1"] == pytest.approx(stats.hmean([1 / 3, 1 / 2 / 2]))
+
+
+def iou_f1_by_definition(posts):
+    """On sets of words: a span is a hit where its IOU with some run of marked words is at least a half."""
+    precisions, recalls = [], []
+    for spans, rationale in posts:
+        groups = groupby(range(len(rationale)), key=lambda word: rationale[word] > 0)
+        gold = [set(words) for marked, words in groups if marked]
+        selected = [set(range(*span)) for span in spans]
+        hits = sum(max(len(words & run) / len(words | run) for run in gold) >= 0.5 for words in selected)
+        recalls.append(hits / len(gold))
+        if selected:
+            precisions.append(hits / len(selected))
+    return stats.hmean([np.mean(precisions), np.mean(recalls)]) if precisions else 0
+
+
+def test_iou_f1_leaves_posts_with_no_span_out_of_the_mean_precision():
+    generator = np.random.default_rng(0)
+    posts = []
+    for index in range(20):
+        edges = np.sort(generator.choice(13, 2 * (index % 4), replace=False))
+        posts.append((edges.reshape(-1, 2).tolist(), generator.permutation([0] * 6 + [0.5, 1] * 3)))
+    metric = SpanOverlap()
+    assert computed(metric, *posts)["iou_f1"] == pytest.approx(iou_f1_by_definition(posts))
+    for counts, resampled in islice(zip(post_counts(20), metric.resample()["iou_f1"], strict=True), 5):
+        drawn = [posts[index] for index in np.repeat(range(20), counts.astype(int))]
+        assert resampled == pytest.approx(iou_f1_by_definition(drawn))
+    assert computed(SpanOverlap(), ([], np.ones(3))) == {"token_f1": 0, "iou_f1": 0}
 
 
 def test_spans_follow_the_tree():
@@ -137,14 +167,30 @@ def test_classifier_scores_equal_scikit_learn(n_classes):
     assert classification_curves(probabilities, labels)["confusion"] == sk.confusion_matrix(labels, predicted).tolist()
 
 
-def test_bias_aucs_equal_scikit_learn():
+def test_bias_aucs_equal_scikit_learn_against_the_posts_that_name_another_community():
     generator = np.random.default_rng(0)
-    toxicity, toxic, member = generator.random(80), generator.random(80) > 0.5, generator.random(80) > 0.6
-    areas = bias_aucs(toxicity, toxic, [["a"] if one else ["b"] for one in member])
-    subsets = {"subgroup": member, "bpsn": member & ~toxic | ~member & toxic, "bnsp": member & toxic | ~member & ~toxic}
-    for kind, subset in subsets.items():
-        assert areas["a"][kind][0] == pytest.approx(sk.roc_auc_score(toxic[subset], toxicity[subset]))
-        assert areas["overall"][kind][0] == pytest.approx(stats.pmean([areas[name][kind][0] for name in "ab"], -5))
+    toxic = generator.random(150) > 0.5
+    toxicity = (generator.random(150) + 0.3 * toxic).round(1)
+    communities = [[name for name in "abc" if generator.random() < 0.3] for _ in toxic]
+    areas = bias_aucs(toxicity, toxic, communities)
+
+    def area(toxic_from, normal_from):
+        posts = [post for post in toxic_from if toxic[post]] + [post for post in normal_from if not toxic[post]]
+        return sk.roc_auc_score(toxic[posts], toxicity[posts])
+
+    expected = {}
+    for name in "abc":
+        own = [post for post, names in enumerate(communities) if name in names]
+        others = [post for post, names in enumerate(communities) if names and name not in names]
+        expected[name] = {"subgroup": area(own, own), "bpsn": area(others, own), "bnsp": area(own, others)}
+    expected["overall"] = {kind: stats.pmean([expected[name][kind] for name in "abc"], -5) for kind in expected["a"]}
+    for name, kinds in expected.items():
+        assert {kind: values[0] for kind, values in areas[name].items()} == pytest.approx(kinds)
+
+
+def test_a_lone_community_has_no_background():
+    areas = bias_aucs(np.array([0.9, 0.2, 0.8, 0.1]), np.array([True, False, True, False]), [["a"], ["a"], [], []])
+    assert list(intervals(areas["a"], 2)) == list(intervals(areas["overall"], 2)) == ["subgroup"]
 
 
 def test_intervals_equal_scipy_s():

@@ -16,12 +16,14 @@ def bias_aucs(toxicity: np.ndarray, toxic: np.ndarray, communities: Sequence[Seq
 
     `subgroup`: its own. `bpsn`: its normal posts and others' toxic ones, low when it draws false alarms.
     `bnsp`: its toxic posts and others' normal ones, low when attacks on it are missed.
+    The others are the posts that name another community. A post that names none is in no subset.
     """
     area = Auroc(toxicity, toxic)
+    named = np.array([len(names) > 0 for names in communities])
     subsets = {}
     for name in sorted({name for names in communities for name in names}):
         member = np.array([name in names for names in communities])
-        subsets[name] = {"subgroup": member, "bpsn": member != toxic, "bnsp": member == toxic}
+        subsets[name] = {"subgroup": member, "bpsn": named & (member != toxic), "bnsp": named & (member == toxic)}
     if not subsets:
         return {}
     areas = np.array(

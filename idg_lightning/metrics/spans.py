@@ -46,13 +46,17 @@ def span_hits(spans: Sequence[Span], gold: Sequence[Span]) -> int:
 
 
 class SpanOverlap(PerPost):
-    """As in ERASER, `iou_f1` is the F1 of the mean precision and the mean recall."""
+    """As in ERASER, `iou_f1` is the F1 of the mean precision and the mean recall.
+
+    A post with no selected span has no precision, and is left out of that mean.
+    """
 
     def update(self, spans: Sequence[Span], rationale: np.ndarray) -> None:
         gold = runs(rationale > 0)
         hits = span_hits(spans, gold)
-        self.add([token_f1(spans, rationale > 0), hits / max(len(spans), 1), hits / len(gold)])
+        self.add([token_f1(spans, rationale > 0), hits / max(len(spans), 1), hits / len(gold), len(spans) > 0])
 
     def statistics(self, means: np.ndarray) -> Resampled:
-        f1, precision, recall = means.T
+        f1, precision, recall, has_spans = means.T
+        precision = ratio(precision, has_spans)
         return {"token_f1": f1, "iou_f1": ratio(2 * precision * recall, precision + recall)}
