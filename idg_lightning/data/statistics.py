@@ -6,11 +6,20 @@ from collections.abc import Callable
 import numpy as np
 import regex
 
-from idg_lightning.data.corpus import Corpus
+from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.storage.files import Record
 from idg_lightning.text.words import Text
 
-_EMOJI, _SPECIAL = (regex.compile(r"\p{Extended_Pictographic}"), regex.compile(r"[^\w\s\p{Extended_Pictographic}]"))
+UNLABELLED = "unlabelled"
+N_BINS = 25
+TOP_PERCENTILE = 99.5
+"""Where a histogram's bins end. Larger values count in the last bin."""
+MIN_FLOAT_RANGE = 0.1
+MIN_INTEGER_RANGE = 3
+"""The least that the bins span, so that a measure that hardly varies can still be drawn."""
+
+_EMOJI = regex.compile(r"\p{Extended_Pictographic}")
+_SPECIAL = regex.compile(r"[^\w\s\p{Extended_Pictographic}]")
 
 MEASURES: dict[str, Callable[[Text], float]] = {
     "words": len,
@@ -21,37 +30,71 @@ MEASURES: dict[str, Callable[[Text], float]] = {
     "special characters": lambda text: len(_SPECIAL.findall(text.string)),
 }
 
+Groups = dict[str, dict[str, np.ndarray]]
+"""By split and class, whether each of the corpus's posts is in both."""
+
 
 def describe(corpus: Corpus) -> Record:
     splits = {split: posts for split, posts in corpus.splits.items() if posts}
-    posts = [post for own in splits.values() for post in own]
-    split_of = np.repeat(list(splits), [len(own) for own in splits.values()])
-    class_of = np.array(["unlabelled" if post.label is None else corpus.classes[post.label] for post in posts])
-    classes = [name for name in [*corpus.classes, "unlabelled"] if name in class_of]
+    texts = [post.text for posts in splits.values() for post in posts]
+    groups = _groups(splits, corpus.classes)
+    by_class = {}
+    for split, classes in groups.items():
+        by_class[split] = {name: int(members.sum()) for name, members in classes.items()}
     histograms = {}
     for name, measure in MEASURES.items():
-        values = np.array([measure(post.text) for post in posts])
-        edges = _edges(values)
-        clipped = values.clip(max=edges[-1])
-        counts = {
-            split: {c: np.histogram(clipped[(split_of == split) & (class_of == c)], edges)[0].tolist() for c in classes}
-            for split in splits
-        }
-        histograms[name] = {"edges": edges.tolist(), "counts": counts}
-    platforms = sorted({post.platform for post in posts if post.platform})
-    by_platform = {split: Counter(post.platform for post in own) for split, own in splits.items()}
+        values = np.array([measure(text) for text in texts])
+        histograms[name] = _histogram(values, groups)
     return {
-        "by_class": {s: {c: int(((split_of == s) & (class_of == c)).sum()) for c in classes} for s in splits},
-        "by_platform": {split: {name: count[name] for name in platforms} for split, count in by_platform.items()},
+        "by_class": by_class,
+        "by_platform": _by_platform(splits),
         "histograms": histograms,
         "skipped": corpus.skipped,
     }
 
 
+def _groups(splits: dict[str, list[Post]], classes: list[str]) -> Groups:
+    """A class with no post in any split is left out."""
+    split_names = []
+    class_names = []
+    for split, posts in splits.items():
+        for post in posts:
+            split_names.append(split)
+            class_names.append(UNLABELLED if post.label is None else classes[post.label])
+    split_of = np.array(split_names)  # (posts,)
+    class_of = np.array(class_names)
+    present = [name for name in [*classes, UNLABELLED] if name in class_of]
+    groups = {}
+    for split in splits:
+        groups[split] = {name: (split_of == split) & (class_of == name) for name in present}
+    return groups
+
+
+def _by_platform(splits: dict[str, list[Post]]) -> Record:
+    """Every split counts every platform that any split has."""
+    platforms = sorted({post.platform for posts in splits.values() for post in posts if post.platform})
+    by_platform = {}
+    for split, posts in splits.items():
+        counts = Counter(post.platform for post in posts)
+        by_platform[split] = {platform: counts[platform] for platform in platforms}
+    return by_platform
+
+
+def _histogram(values: np.ndarray, groups: Groups) -> Record:
+    """Each group's counts, in bins that all groups share."""
+    edges = _edges(values)
+    clipped = values.clip(max=edges[-1])
+    counts = {}
+    for split, classes in groups.items():
+        counts[split] = {name: np.histogram(clipped[members], edges)[0].tolist() for name, members in classes.items()}
+    return {"edges": edges.tolist(), "counts": counts}
+
+
 def _edges(values: np.ndarray) -> np.ndarray:
-    """About 25 bins, the last of which also holds the top half percent."""
-    low, high = values.min(), np.percentile(values, 99.5)
+    """Of about N_BINS bins. For integers, the edges lie halfway between two of them."""
+    low = values.min()
+    high = np.percentile(values, TOP_PERCENTILE)
     if values.dtype.kind == "f":
-        return np.linspace(low, max(high, low + 0.1), 26)
-    step = max(1, round((high - low) / 25))
-    return np.arange(low - 0.5, max(high, low + 3) + step, step)
+        return np.linspace(low, max(high, low + MIN_FLOAT_RANGE), N_BINS + 1)
+    width = max(1, round((high - low) / N_BINS))
+    return np.arange(low - 0.5, max(high, low + MIN_INTEGER_RANGE) + width, width)

@@ -7,32 +7,53 @@ import numpy as np
 from idg_lightning.metrics.bootstrap import Resampled, post_counts
 from idg_lightning.metrics.classification import Auroc
 
+KINDS = ("subgroup", "bpsn", "bnsp")
 POWER = -5
-"""Of the mean over communities: it leans toward the worst served."""
+"""Of the mean over communities, as in HateXplain's bias notebook. It leans toward the worst served."""
+
+
+def bias_subsets(member: np.ndarray, background: np.ndarray, toxic: np.ndarray) -> list[np.ndarray]:
+    """A community's posts for each of the KINDS of AUC. Every array is a boolean by post.
+
+    `subgroup`: its own posts.
+    `bpsn` (background positive, subgroup negative): low when the community draws false alarms.
+    `bnsp` (background negative, subgroup positive): low when attacks on it are missed.
+    """
+    bpsn = (background & toxic) | (member & ~toxic)
+    bnsp = (background & ~toxic) | (member & toxic)
+    return [member, bpsn, bnsp]
+
+
+def power_mean(areas: np.ndarray) -> np.ndarray:
+    """(mean of area^POWER)^(1 / POWER) along the first axis, over the areas that are defined."""
+    n_defined = np.isfinite(areas).sum(0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean_power = np.nansum(areas**POWER, 0) / n_defined
+        return mean_power ** (1 / POWER)
 
 
 def bias_aucs(toxicity: np.ndarray, toxic: np.ndarray, communities: Sequence[Sequence[str]]) -> dict[str, Resampled]:
-    """By community, and as `overall`, the AUC on three subsets of posts.
+    """By community, the AUC on each of its `bias_subsets`; and as `overall`, their `power_mean`.
 
-    `subgroup`: its own. `bpsn`: its normal posts and others' toxic ones, low when it draws false alarms.
-    `bnsp`: its toxic posts and others' normal ones, low when attacks on it are missed.
-    The others are the posts that name another community. A post that names none is in no subset.
+    A community's background is the other posts that name a community. A post that names none is in no subset.
     """
-    area = Auroc(toxicity, toxic)
-    named = np.array([len(names) > 0 for names in communities])
-    subsets = {}
-    for name in sorted({name for names in communities for name in names}):
-        member = np.array([name in names for names in communities])
-        subsets[name] = {"subgroup": member, "bpsn": named & (member != toxic), "bnsp": named & (member == toxic)}
-    if not subsets:
+    names = sorted(set().union(*communities))
+    if not names:
         return {}
-    areas = np.array(
-        [
-            [[area(counts * subset) for subset in own.values()] for own in subsets.values()]
-            for counts in post_counts(len(toxic))
-        ]
-    )
-    with np.errstate(divide="ignore", invalid="ignore"):
-        overall = (np.nansum(areas**POWER, 1) / np.isfinite(areas).sum(1)) ** (1 / POWER)
-    by_name = zip([*subsets, "overall"], [*areas.transpose(1, 2, 0), overall.T], strict=True)
-    return {name: dict(zip(("subgroup", "bpsn", "bnsp"), values, strict=True)) for name, values in by_name}
+    names_any = np.array([len(named) > 0 for named in communities])  # (posts,)
+    subsets: list[np.ndarray] = []
+    for name in names:
+        member = np.array([name in named for named in communities])  # (posts,)
+        subsets += bias_subsets(member, names_any & ~member, toxic)
+
+    auroc = Auroc(toxicity, toxic)
+    by_resample = []
+    for counts in post_counts(len(toxic)):
+        by_resample.append([auroc(counts * subset) for subset in subsets])
+    areas = np.transpose(by_resample).reshape(len(names), len(KINDS), -1)  # (communities, kinds, resamples)
+
+    results = {}
+    for name, by_kind in zip(names, areas, strict=True):
+        results[name] = dict(zip(KINDS, by_kind, strict=True))
+    results["overall"] = dict(zip(KINDS, power_mean(areas), strict=True))
+    return results

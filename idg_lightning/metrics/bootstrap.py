@@ -9,41 +9,54 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 RESAMPLES = 1000
+INTERVAL_PERCENTILES = (2.5, 97.5)
 
 Resampled = dict[str, np.ndarray]
 """By metric: its value on the posts as they are, then on each resample of them."""
 
 
 def post_counts(n_posts: int) -> Iterator[np.ndarray]:
-    """How often each post is drawn. The draws depend on `n_posts` alone, which pairs up the methods."""
+    """How often each post is drawn: once each, and then in each resample.
+
+    The draws depend on `n_posts` alone, which pairs up the methods.
+    """
     generator = np.random.default_rng(n_posts)
     yield np.ones(n_posts)
     for _ in range(RESAMPLES):
-        yield np.bincount(generator.integers(n_posts, size=n_posts), minlength=n_posts).astype(float)
+        drawn = generator.integers(n_posts, size=n_posts)
+        yield np.bincount(drawn, minlength=n_posts).astype(float)
 
 
 def interval(resampled: np.ndarray, n_posts: int) -> dict[str, float]:
     """The percentile interval, over the resamples on which the metric is defined."""
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    low, high = np.nanpercentile(resampled, INTERVAL_PERCENTILES)
     return {"mean": float(resampled[0]), "low": float(low), "high": float(high), "n": n_posts}
 
 
 def intervals(resampled: Resampled, n_posts: int) -> dict[str, dict[str, float]]:
+    """For each metric that is defined on the posts as they are."""
     return {name: interval(values, n_posts) for name, values in resampled.items() if np.isfinite(values[0])}
 
 
 def ratio(numerator: Any, denominator: Any, otherwise: float = 0.0) -> np.ndarray:
+    """numerator / denominator, and `otherwise` where the denominator is 0."""
     numerator, denominator = np.broadcast_arrays(numerator, denominator)
-    return np.divide(numerator, denominator, out=np.full(numerator.shape, otherwise), where=denominator != 0)
+    quotient = np.full(numerator.shape, otherwise)
+    return np.divide(numerator, denominator, out=quotient, where=denominator != 0)
 
 
 class PerPost(Metric):
-    """Keeps a row of numbers for each post. By default each column is a metric, and its mean the result."""
+    """Keeps a row of numbers for each post. By default each column is a metric, and its mean the result.
+
+    A subclass sets `names`, and its `update` calls `add`. One that is no plain mean overrides `statistics`.
+    """
 
     full_state_update = False
     names: tuple[str, ...] = ()
     numbers: list[torch.Tensor]
+    """Each post's row."""
     sizes: list[torch.Tensor]
+    """Each row's length, since syncing joins the rows end to end."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -51,27 +64,35 @@ class PerPost(Metric):
         self.add_state("sizes", [], "cat")
 
     def add(self, row: Any) -> None:
-        self.numbers.append(torch.as_tensor(np.ravel(row), dtype=torch.float64, device=self.device))
-        self.sizes.append(torch.tensor([len(self.numbers[-1])], device=self.device))
+        numbers = torch.as_tensor(np.ravel(row), dtype=torch.float64, device=self.device)
+        self.numbers.append(numbers)
+        self.sizes.append(torch.tensor([len(numbers)], device=self.device))
 
     def rows(self) -> list[np.ndarray]:
-        return np.split(dim_zero_cat(self.numbers).cpu().numpy(), dim_zero_cat(self.sizes).cumsum(0)[:-1].tolist())
+        numbers = dim_zero_cat(self.numbers).cpu().numpy()
+        row_ends = dim_zero_cat(self.sizes).cumsum(0).tolist()
+        return np.split(numbers, row_ends[:-1])
 
     def table(self) -> np.ndarray:
         """Posts by columns; short rows end in zeros."""
         rows = self.rows()
-        width = max(map(len, rows))
-        return np.stack([np.pad(row, (0, width - len(row))) for row in rows])
+        table = np.zeros((len(rows), max(map(len, rows))))
+        for post, row in enumerate(rows):
+            table[post, : len(row)] = row
+        return table
 
     def statistics(self, means: np.ndarray) -> Resampled:
+        """The metrics, from the table's column means in each resample (resamples, columns)."""
         return dict(zip(self.names, means.T, strict=True))
 
     def resample(self) -> Resampled:
-        table = self.table()
-        return self.statistics(np.stack([counts @ table for counts in post_counts(len(table))]) / len(table))
+        table = self.table()  # (posts, columns)
+        sums = np.stack([counts @ table for counts in post_counts(len(table))])  # (resamples, columns)
+        return self.statistics(sums / len(table))
 
     def compute(self) -> dict[str, torch.Tensor]:
-        return {name: torch.tensor(value[0]) for name, value in self.statistics(self.table().mean(0)[None]).items()}
+        means = self.table().mean(0, keepdims=True)  # (1, columns)
+        return {name: torch.tensor(values[0]) for name, values in self.statistics(means).items()}
 
     def curves(self) -> dict[str, Any]:
         """Mean curves for the figures."""

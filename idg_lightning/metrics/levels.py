@@ -1,4 +1,7 @@
-"""High-order faithfulness: the threshold curves of each tree level, corrected for support and span length."""
+"""High-order faithfulness: the threshold curves of each tree level, corrected for support and span length.
+
+A level's support is the number of posts that reach it. Its coverage in a post is its longest span ÷ the post's length.
+"""
 
 from typing import Any
 
@@ -11,24 +14,38 @@ from idg_lightning.text.tree import Tree
 
 DRAWN_LEVELS = 128
 """Curves are kept for this many levels. The metrics use every level."""
+CURVE_DECIMALS = 5
+COLUMNS = ("support", "coverage", "aucpc", "aospc")
+"""What a post's row holds for each level that it reaches. Its support is 1."""
 
 
 def by_level(tree: Tree, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each level below the root: its selections (thresholds, words), and its longest span's share."""
-    levels = tree.levels()[:-1]
-    lengths = np.array([end - start for start, end in tree.spans])
-    selections = [by_threshold(values[level]).repeat(lengths[level], axis=1) for level in levels]
-    return np.array(selections), np.array([lengths[level].max() / tree.n_words for level in levels])
+    """For the levels below the root: their selections (levels, thresholds, words), and their coverage (levels,)."""
+    starts, ends = np.array(tree.spans).T
+    lengths = ends - starts  # (nodes,)
+    selections = []
+    coverage = []
+    for level in tree.levels()[:-1]:
+        selected_nodes = by_threshold(values[level])  # (thresholds, the level's nodes)
+        selections.append(selected_nodes.repeat(lengths[level], axis=1))
+        coverage.append(lengths[level].max() / tree.n_words)
+    return np.array(selections), np.array(coverage)
 
 
 def level_weights(support: np.ndarray, coverage_sum: np.ndarray) -> np.ndarray:
-    """Support over mean coverage, scaled to add up to 1."""
+    """support / mean coverage = support² / coverage_sum, scaled to add up to 1 along the last axis, the levels."""
     weights = ratio(support**2, coverage_sum)
     return weights / weights.sum(-1, keepdims=True)
 
 
+def weighted_area(area_sum: np.ndarray, support: np.ndarray, coverage_sum: np.ndarray) -> np.ndarray:
+    """Σ_levels weight · area_sum / support. The sums are over posts, and may all be divided by one number."""
+    weight_of_a_post = ratio(level_weights(support, coverage_sum), support)  # (..., levels)
+    return (weight_of_a_post * area_sum).sum(-1)
+
+
 class HighOrder(PerPost):
-    """Takes trees of two or more words. A post's row holds 1, coverage, AUCPC and AOSPC for each level."""
+    """Takes trees of two or more words."""
 
     curve_sums: torch.Tensor
 
@@ -38,23 +55,30 @@ class HighOrder(PerPost):
 
     def update(self, tree: Tree, values: np.ndarray, probability: Probability) -> None:
         selections, coverage = by_level(tree, values)
-        curves = drops(selections, probability)
-        self.add(np.column_stack([np.ones_like(coverage), coverage, *areas(curves)]))
+        curves = drops(selections, probability)  # (2, levels, thresholds)
+        aucpc, aospc = areas(curves)  # (levels,) each
+        support = np.ones_like(coverage)
+        self.add(np.column_stack([support, coverage, aucpc, aospc]))
         self.curve_sums[:, : len(coverage)] += torch.as_tensor(curves[:, :DRAWN_LEVELS], device=self.device)
 
     def statistics(self, means: np.ndarray) -> Resampled:
-        support, coverage, aucpc, aospc = np.moveaxis(means.reshape(len(means), -1, 4), 2, 0)
-        per_post = ratio(level_weights(support, coverage), support)
-        return {"aucpc_ho": (per_post * aucpc).sum(1), "aospc_ho": (per_post * aospc).sum(1)}
+        columns = means.reshape(len(means), -1, len(COLUMNS))  # (resamples, levels, columns)
+        support, coverage, aucpc, aospc = np.moveaxis(columns, 2, 0)
+        return {
+            "aucpc_ho": weighted_area(aucpc, support, coverage),
+            "aospc_ho": weighted_area(aospc, support, coverage),
+        }
 
     def curves(self) -> dict[str, Any]:
-        support, coverage, _, _ = self.table().sum(0).reshape(-1, 4)[:DRAWN_LEVELS].T
-        comprehensiveness, sufficiency = self.curve_sums[:, : len(support)].cpu().numpy() / support[:, None]
+        sums = self.table().sum(0).reshape(-1, len(COLUMNS))  # (levels, columns)
+        support, coverage_sum, _, _ = sums[:DRAWN_LEVELS].T
+        curve_sums = self.curve_sums[:, : len(support)].cpu().numpy()  # (2, levels, thresholds)
+        comprehensiveness, sufficiency = curve_sums / support[:, None]
         levels = {
             "support": support,
-            "coverage": coverage / support,
-            "weight": level_weights(support, coverage),
+            "coverage": coverage_sum / support,
+            "weight": level_weights(support, coverage_sum),
             "comprehensiveness": comprehensiveness,
             "sufficiency": sufficiency,
         }
-        return {"levels": {name: values.round(5).tolist() for name, values in levels.items()}}
+        return {"levels": {name: values.round(CURVE_DECIMALS).tolist() for name, values in levels.items()}}

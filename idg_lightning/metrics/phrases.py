@@ -7,6 +7,24 @@ from scipy.stats import rankdata
 
 from idg_lightning.explanation import Explanation
 from idg_lightning.metrics.bootstrap import PerPost, Resampled, ratio
+from idg_lightning.text.tree import Tree
+
+ROUNDING_ERROR = 1e-9
+"""A phrase that differs from the sum of its parts by no more than this adds nothing to them."""
+
+
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Ranks less their mean. Tied values share the mean of their ranks."""
+    return rankdata(values) - (len(values) + 1) / 2
+
+
+def correlation(x: np.ndarray, y: np.ndarray, xx: np.ndarray, yy: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """Pearson's cov(x, y) / √(var x · var y), from the means of x, y, x², y² and xy. NaN where either is constant."""
+    covariance = xy - x * y
+    x_variance = xx - x * x
+    y_variance = yy - y * y
+    spread = np.sqrt((x_variance * y_variance).clip(min=0))
+    return ratio(covariance, spread, np.nan)
 
 
 class PhraseAgreement(PerPost):
@@ -19,43 +37,66 @@ class PhraseAgreement(PerPost):
         self.add(np.column_stack([scores, labels]))
 
     def table(self) -> np.ndarray:
-        pairs = [row.reshape(-1, 2) for row in self.rows()]
-        scores, labels = np.vstack(pairs).T
-        x, y = (rankdata(values) - (len(values) + 1) / 2 for values in (scores, labels))
-        terms = np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y, scores * labels > 0, labels != 0])
-        return np.add.reduceat(terms, np.cumsum([0, *map(len, pairs[:-1])]))
+        """For each post, the sums over its phrases of the terms that `statistics` needs."""
+        posts = [row.reshape(-1, 2) for row in self.rows()]  # (the post's phrases, 2) each
+        scores, labels = np.vstack(posts).T  # (phrases,) each
+        x = centred_ranks(scores)
+        y = centred_ranks(labels)
+        count = np.ones_like(x)
+        right_sign = scores * labels > 0
+        not_neutral = labels != 0
+        terms = np.column_stack([count, x, y, x * x, y * y, x * y, right_sign, not_neutral])  # (phrases, terms)
+        first_phrases = np.cumsum([0, *map(len, posts[:-1])])  # (posts,)
+        return np.add.reduceat(terms, first_phrases)
 
     def statistics(self, means: np.ndarray) -> Resampled:
-        _, x, y, xx, yy, xy, right, signed = means.T / means[:, 0]
-        spread = np.sqrt(((xx - x * x) * (yy - y * y)).clip(min=0))
+        phrases_per_post = means[:, 0]  # (resamples,)
+        _, x, y, xx, yy, xy, right_sign, not_neutral = means.T / phrases_per_post
         return {
-            "phrase_spearman": ratio(xy - x * y, spread, np.nan),
-            "phrase_sign_accuracy": ratio(right, signed, np.nan),
+            "phrase_spearman": correlation(x, y, xx, yy, xy),
+            "phrase_sign_accuracy": ratio(right_sign, not_neutral, np.nan),
         }
 
 
 def beyond_parts(explanation: Explanation) -> np.ndarray:
     """For each node, its interaction; for a method without one, its score less its children's (IDG's dividend)."""
-    phrases, tree = explanation.phrases, explanation.tree
+    phrases = explanation.phrases
     if phrases[0].interaction is not None:
         return np.array([phrase.interaction for phrase in phrases])
     own = np.array([phrase.value if explanation.settings["hierarchical"] else phrase.score for phrase in phrases])
-    surplus = tree.beyond_children(own)
-    return np.where(np.abs(surplus) > 1e-9, surplus, 0)
+    surplus = explanation.tree.beyond_children(own)
+    return np.where(np.abs(surplus) > ROUNDING_ERROR, surplus, 0)
+
+
+def words_found(word_scores: np.ndarray, planted_words: np.ndarray) -> bool:
+    """Whether every planted word's score is larger in size than every other word's. The words are indices."""
+    sizes = np.abs(word_scores)
+    weakest_planted = sizes[planted_words].min()
+    strongest_other = np.delete(sizes, planted_words).max(initial=0)
+    return bool(weakest_planted > strongest_other)
+
+
+def interaction_found(tree: Tree, surplus: np.ndarray, planted_words: np.ndarray) -> bool:
+    """Whether the node with the largest surplus in size is the smallest that holds the planted words."""
+    starts, ends = np.array(tree.spans).T  # (nodes,) each
+    holders = np.flatnonzero((starts <= planted_words.min()) & (planted_words.max() < ends))
+    if len(holders) == 0 or not surplus.any():  # a planted word was cut off, or no phrase adds anything
+        return False
+    smallest_holder = holders[-1]  # parents come before children
+    return bool(np.abs(surplus).argmax() == smallest_holder)
 
 
 class KnownAnswers(PerPost):
-    """Whether the k planted words have the k largest scores in size, and whether the phrase that adds most
-    beyond its parts is the smallest one that holds them."""
+    """`words_found` and `interaction_found` for one planted rule. A rule of one word has no interaction."""
 
     def __init__(self, rule: str, **options: Any) -> None:
         super().__init__(**options)
         self.names = (f"{rule}_words_found", f"{rule}_interaction_found")
 
     def update(self, explanation: Explanation, planted: np.ndarray) -> None:
-        sizes, places = np.abs(explanation.word_scores), np.flatnonzero(planted)
-        found = sizes[places].min() > np.delete(sizes, places).max(initial=0)
-        holders = [node for node, (a, b) in enumerate(explanation.tree.spans) if a <= places[0] and places[-1] < b]
-        surplus = np.abs(beyond_parts(explanation))
-        joined = bool(holders) and surplus.any() and surplus.argmax() == holders[-1]
-        self.add([found, joined if len(places) > 1 else np.nan])
+        tree = explanation.tree
+        word_scores = np.array(explanation.word_scores)
+        surplus = beyond_parts(explanation)
+        planted_words = np.flatnonzero(planted)
+        interaction = interaction_found(tree, surplus, planted_words) if len(planted_words) > 1 else np.nan
+        self.add([words_found(word_scores, planted_words), interaction])

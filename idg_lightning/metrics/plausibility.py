@@ -8,7 +8,15 @@ import torch
 from idg_lightning.metrics.bootstrap import PerPost
 
 MAX_K = 15
+"""The thesis reports agreement at k = 1 to this."""
 RECALLS = np.linspace(0, 1, 100)
+"""Where the posts' precision-recall curves are averaged."""
+
+
+def top_with_ties(values: np.ndarray, k: int) -> np.ndarray:
+    """Whether each value is among the k largest, or ties with the k-th."""
+    kth_largest = np.sort(values)[-min(k, len(values))]
+    return values >= kth_largest
 
 
 def agreement(scores: np.ndarray, rationale: np.ndarray, k: int) -> float:
@@ -17,16 +25,31 @@ def agreement(scores: np.ndarray, rationale: np.ndarray, k: int) -> float:
     >>> agreement(np.array([3.0, 2.0, 1.0]), np.array([1.0, 1.0, 0.0]), k=1)
     0.75
     """
-    ours, theirs = (values >= np.sort(values)[-min(k, len(values))] for values in (scores, rationale))
-    return float(0.5 + (ours & theirs).sum() / (ours | theirs).sum() / 2)
+    top_scored = top_with_ties(scores, k)
+    top_marked = top_with_ties(rationale, k)
+    jaccard = (top_scored & top_marked).sum() / (top_scored | top_marked).sum()
+    return float(0.5 + jaccard / 2)
 
 
 def precision_recall(scores: np.ndarray, gold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """One point for each distinct score, after the point of precision 1 and recall 0."""
-    order = np.argsort(-scores)
-    last_of_ties = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-    hits = gold[order].cumsum()[last_of_ties]
-    return np.r_[1, hits / (last_of_ties + 1)], np.r_[0, hits / gold.sum()]
+    """precision = hits / selected words and recall = hits / gold words, as the threshold falls.
+
+    There is one point for each distinct score, after the point of precision 1 and recall 0.
+    """
+    best_first = np.argsort(-scores)
+    last_of_ties = np.flatnonzero(np.diff(scores[best_first], append=-np.inf))  # (distinct scores,)
+    n_selected = last_of_ties + 1
+    hits = gold[best_first].cumsum()[last_of_ties]
+    precision = np.append(1, hits / n_selected)
+    recall = np.append(0, hits / gold.sum())
+    return precision, recall
+
+
+def interpolated_precision(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    """The precision at each of RECALLS. At full recall it is that of the first point to reach it."""
+    curve = np.interp(RECALLS, recall, precision)
+    curve[-1] = precision[np.argmax(recall)]
+    return curve
 
 
 class Plausibility(PerPost):
@@ -41,10 +64,10 @@ class Plausibility(PerPost):
 
     def update(self, scores: np.ndarray, rationale: np.ndarray) -> None:
         precision, recall = precision_recall(scores, rationale > 0)
-        self.add([np.trapezoid(precision, recall), *(agreement(scores, rationale, k + 1) for k in range(MAX_K))])
-        curve = np.interp(RECALLS, recall, precision)
-        curve[-1] = precision[np.argmax(recall)]  # where full recall is first reached
-        self.precision_sum += torch.as_tensor(curve, device=self.device)
+        auprc = np.trapezoid(precision, recall)
+        agreements = [agreement(scores, rationale, k) for k in range(1, MAX_K + 1)]
+        self.add([auprc, *agreements])
+        self.precision_sum += torch.as_tensor(interpolated_precision(precision, recall), device=self.device)
 
     def curves(self) -> dict[str, Any]:
         return {"precision": (self.precision_sum / self.update_count).tolist()}

@@ -1,5 +1,6 @@
 """Figures of the explanations' quality."""
 
+import math
 from collections.abc import Mapping
 
 import matplotlib
@@ -16,14 +17,26 @@ from idg_lightning.report.tables import headline_metrics, title_of
 from idg_lightning.storage.files import Record
 
 AREAS = {"comprehensiveness": "aucpc", "sufficiency": "aospc"}
+AREA_BASELINES = {"aucpc": 0, "aospc": 1}
+"""AUCPC is the area under its curve, down to 0. AOSPC is the area over its curve, up to 1."""
+MAX_COLUMNS = 4
+
+# In inches.
+CURVE_PANEL_HEIGHT = 3.2
+INTERVAL_PANEL_WIDTH = 2.5
+INTERVAL_PANEL_MARGIN = 0.75
+INTERVAL_ROW_HEIGHT = 0.2
 
 
 def plausibility(metrics: Record) -> Figure:
-    figure, (agreement, curve) = panels(2, height=3.2)
+    figure, (agreement, curve) = panels(2, height=CURVE_PANEL_HEIGHT)
     ks = range(1, MAX_K + 1)
     for method, scores in metrics["methods"].items():
         line = line_of(method, list(metrics["methods"]))
-        mean, low, high = ([scores[f"agreement@{k}"][key] for k in ks] for key in ("mean", "low", "high"))
+        by_k = [scores[f"agreement@{k}"] for k in ks]
+        mean = [score["mean"] for score in by_k]
+        low = [score["low"] for score in by_k]
+        high = [score["high"] for score in by_k]
         agreement.plot(ks, mean, label=method, **line)
         agreement.fill_between(ks, low, high, color=line["color"], alpha=0.1, linewidth=0)
         label = f"{method} ({scores['auprc']['mean']:.3f})"
@@ -35,13 +48,12 @@ def plausibility(metrics: Record) -> Figure:
 
 
 def faithfulness(metrics: Record) -> Figure:
-    figure, all_axes = panels(2, height=3.2)
+    figure, all_axes = panels(2, height=CURVE_PANEL_HEIGHT)
     for axes, (kind, area) in zip(all_axes, AREAS.items(), strict=True):
         for method, scores in metrics["methods"].items():
             line = line_of(method, list(metrics["methods"]))
-            axes.plot(
-                THRESHOLDS, metrics["curves"][method][kind], label=f"{method} ({scores[area]['mean']:.3f})", **line
-            )
+            label = f"{method} ({scores[area]['mean']:.3f})"
+            axes.plot(THRESHOLDS, metrics["curves"][method][kind], label=label, **line)
         axes.set(title=title_of(kind), xlabel="threshold", ylabel="fall in probability")
         axes.legend(title=area.upper())
     return figure
@@ -61,15 +73,20 @@ def level_support(levels: Record) -> Figure:
 
 def level_curves(method: str, levels: Record, scores: Record) -> Figure:
     figure, grid = panels(2, 2, sharex=True)
-    shades = ScalarMappable(Normalize(1, max(len(levels["weight"]), 2)), matplotlib.colormaps["viridis"])
+    n_levels = len(levels["weight"])
+    shades = ScalarMappable(Normalize(1, max(n_levels, 2)), matplotlib.colormaps["viridis"])
     for (raw, corrected), (kind, area) in zip(grid.reshape(2, 2), AREAS.items(), strict=True):
-        weighted = np.array(levels[kind]) * np.array(levels["weight"])[:, None]
-        for level, (curve, part) in enumerate(zip(levels[kind], weighted, strict=True), 1):
-            raw.plot(THRESHOLDS, curve, color=shades.to_rgba(np.array(level)), linewidth=0.9)
-            corrected.plot(THRESHOLDS, part, color=shades.to_rgba(np.array(level)), linewidth=0.9)
-        label = f"sum: {title_of(f'{area}_ho')} {scores[f'{area}_ho']['mean']:.3f}"
-        corrected.plot(THRESHOLDS, weighted.sum(0), color="black", label=label)
-        corrected.fill_between(THRESHOLDS, weighted.sum(0), int(area == "aospc"), color="black", alpha=0.06)
+        curves = np.array(levels[kind])  # (levels, thresholds)
+        weighted = curves * np.array(levels["weight"])[:, None]
+        for level in range(n_levels):
+            shade = shades.to_rgba(np.array(level + 1))
+            raw.plot(THRESHOLDS, curves[level], color=shade, linewidth=0.9)
+            corrected.plot(THRESHOLDS, weighted[level], color=shade, linewidth=0.9)
+        total = weighted.sum(0)  # (thresholds,)
+        metric = f"{area}_ho"
+        label = f"sum: {title_of(metric)} {scores[metric]['mean']:.3f}"
+        corrected.plot(THRESHOLDS, total, color="black", label=label)
+        corrected.fill_between(THRESHOLDS, total, AREA_BASELINES[area], color="black", alpha=0.06)
         raw.set(title=f"{method}: {kind} by level", ylabel="fall in probability")
         corrected.set_title("Weighted by support ÷ coverage")
         corrected.margins(y=0.12)
@@ -83,8 +100,10 @@ def level_curves(method: str, levels: Record, scores: Record) -> Figure:
 def intervals(rows: Mapping[str, Record], colours: Mapping[str, str] | None = None) -> Figure:
     """A panel for each headline metric, with each row's mean and 95% interval."""
     names = headline_metrics(rows.values())
-    columns = min(4, len(names))
-    figure, grid = panels(columns, -(-len(names) // columns), 2.5, 0.75 + 0.2 * len(rows), sharey=True)
+    n_columns = min(MAX_COLUMNS, len(names))
+    n_rows = math.ceil(len(names) / n_columns)
+    height = INTERVAL_PANEL_MARGIN + INTERVAL_ROW_HEIGHT * len(rows)
+    figure, grid = panels(n_columns, n_rows, INTERVAL_PANEL_WIDTH, height, sharey=True)
     for axes, name in zip(grid, names, strict=False):
         for place, (row, scores) in enumerate(rows.items()):
             if name in scores:

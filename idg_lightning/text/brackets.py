@@ -10,7 +10,7 @@ from idg_lightning.text.words import Span, Text
 _TOKEN = re.compile(r"\((?P<label>[^()\s]*)|\)|[^()\s]+", re.ASCII)
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join(_BRACKETS) + r"|\\(?=[/*])")
-_SPACE = re.compile(r"\s*")
+_VISIBLE = re.compile(r"\S")
 _FORM = "Write it as (S (NP The plot) (VP is thin)), with -LRB- and -RRB- for brackets that are words."
 
 
@@ -40,7 +40,7 @@ class Bracketing:
                     raise UserError(f"The tree has a phrase with no words at character {token.start()}. {_FORM}")
                 labels[start, len(words)] = label
             else:
-                words.append(_ESCAPE.sub(lambda escape: _BRACKETS.get(escape[0], ""), token[0]))
+                words.append(_unescape(token[0]))
         if opened or not words:
             raise UserError(f"The tree is empty or has a bracket that is never closed. {_FORM}")
         return cls(words, labels)
@@ -51,12 +51,29 @@ class Bracketing:
 
     def locate(self, string: str) -> Text:
         """`string`, split into this tree's words."""
-        Text.split(string)
-        spans, position = [], 0
-        for word in [*self.words, ""]:
-            position += len(_SPACE.match(string, position)[0])  # type: ignore[index]
-            if not string.startswith(word, position) or (not word and position < len(string)):
-                raise UserError(f"The tree's words differ from the text at character {position}. {_FORM}")
-            spans.append((position, position + len(word)))
-            position += len(word)
-        return Text(string, tuple(spans[:-1]))
+        Text.split(string)  # refuses what is empty, too long or not Unicode
+        spans = []
+        position = _skip_space(string, 0)
+        for word in self.words:
+            if not string.startswith(word, position):
+                raise _differs_at(position)
+            end = position + len(word)
+            spans.append((position, end))
+            position = _skip_space(string, end)
+        if position < len(string):
+            raise _differs_at(position)
+        return Text(string, tuple(spans))
+
+
+def _unescape(word: str) -> str:
+    """Turns -LRB- and its kin into brackets, and drops the backslash before / and *."""
+    return _ESCAPE.sub(lambda escape: _BRACKETS.get(escape[0], ""), word)
+
+
+def _skip_space(string: str, position: int) -> int:
+    visible = _VISIBLE.search(string, position)
+    return visible.start() if visible else len(string)
+
+
+def _differs_at(position: int) -> UserError:
+    return UserError(f"The tree's words differ from the text at character {position}. {_FORM}")

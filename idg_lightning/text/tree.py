@@ -9,6 +9,8 @@ import numpy as np
 from idg_lightning.errors import UserError
 from idg_lightning.text.words import Span
 
+NO_PARENT = -1
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -24,18 +26,11 @@ class Tree:
         >>> Tree.over(3, [(1, 3), (1, 3)]).spans
         ((0, 3), (0, 1), (1, 3), (1, 2), (2, 3))
         """
-        members = {(0, n_words), *((i, i + 1) for i in range(n_words)), *((a, b) for a, b in phrases)}
-        spans = sorted(members, key=lambda span: (span[0], -span[1]))
-        parents: list[int] = []
-        ancestors: list[int] = []
-        for node, (start, end) in enumerate(spans):
-            while ancestors and spans[ancestors[-1]][1] <= start:
-                ancestors.pop()
-            if not 0 <= start < end <= (spans[ancestors[-1]][1] if ancestors else n_words):
-                raise UserError(f"The phrase {start}:{end} crosses another or leaves the text. Nest phrases.")
-            parents.append(ancestors[-1] if ancestors else -1)
-            ancestors.append(node)
-        return cls(tuple(spans), tuple(parents))
+        members = {(0, n_words)}
+        members.update((word, word + 1) for word in range(n_words))
+        members.update((start, end) for start, end in phrases)
+        spans = sorted(members, key=lambda span: (span[0], -span[1]))  # by start, the longer first
+        return cls(tuple(spans), _parents(spans, n_words))
 
     @property
     def n_words(self) -> int:
@@ -64,17 +59,36 @@ class Tree:
         """
         levels: list[list[int]] = [[] for _ in range(self.heights[0])]
         for node, parent in enumerate(self.parents):
-            top = self.heights[parent] - 1 if node else self.heights[0]
-            for level in levels[self.heights[node] - 1 : top]:
+            lowest = self.heights[node]
+            highest = lowest if parent == NO_PARENT else self.heights[parent] - 1
+            for level in levels[lowest - 1 : highest]:
                 level.append(node)
         return levels
 
     def beyond_children(self, scores: np.ndarray) -> np.ndarray:
         """Each phrase's score less the sum of its children's, and 0 for each word."""
-        surplus = scores - np.bincount(self.parents[1:], scores[1:], len(scores))
+        children_sums = np.bincount(self.parents[1:], weights=scores[1:], minlength=len(scores))
+        surplus = scores - children_sums
         surplus[self.leaves] = 0
         return surplus
 
     def first(self, n_words: int) -> "Tree":
         """The tree over the first words alone."""
-        return Tree.over(n_words, ((a, min(b, n_words)) for a, b in self.spans if a < n_words))
+        phrases = [(start, min(end, n_words)) for start, end in self.spans if start < n_words]
+        return Tree.over(n_words, phrases)
+
+
+def _parents(spans: list[Span], n_words: int) -> tuple[int, ...]:
+    """Each span's parent is the last one before it that has not ended where it starts."""
+    parents = []
+    ancestors: list[int] = []
+    for node, (start, end) in enumerate(spans):
+        while ancestors and spans[ancestors[-1]][1] <= start:
+            ancestors.pop()
+        parent = ancestors[-1] if ancestors else NO_PARENT
+        parent_end = spans[parent][1] if ancestors else n_words
+        if not 0 <= start < end <= parent_end:
+            raise UserError(f"The phrase {start}:{end} crosses another or leaves the text. Nest phrases.")
+        parents.append(parent)
+        ancestors.append(node)
+    return tuple(parents)

@@ -16,13 +16,19 @@ MAX_CHARACTERS = 1_000_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTERS = rf"[\w--[{_UNSPACED}]]+"
 _MARKUP = r"\[[A-Z]+\]|</?\w{1,30}>|<\|\w{1,30}\|>"
+_URL = r"https?://[!-~]*[\w/]"
+_PREFIX = r"[@\#\p{Sc}]"  # of a mention, a hashtag or a price
+_KEYCAP = r"[0-9]\ufe0f"  # an emoji that starts with a digit
+_JOINER = r"['’\-]|\*+|(?<=\d)[.,:](?=\d)"  # as in isn't, well-known, cen**red and 3.50
+_SYMBOL = r"[[\p{P}\p{S}]--[\p{Extended_Pictographic}\p{Regional_Indicator}]]"  # no emoji or flag
+_GRAPHEME = r"(?=\S)\X"
 _WORD = regex.compile(
     rf"""
-      https?://[!-~]*[\w/]
+      {_URL}
     | {_MARKUP}
-    | [@\#\p{{Sc}}]?(?![0-9]\ufe0f){_LETTERS}(?:(?:['’\-]|\*+|(?<=\d)[.,:](?=\d)){_LETTERS})*
-    | (?:(?!{_MARKUP})[[\p{{P}}\p{{S}}]--[\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]])+
-    | (?=\S)\X
+    | {_PREFIX}? (?!{_KEYCAP}) {_LETTERS} (?: (?:{_JOINER}) {_LETTERS} )*
+    | (?: (?!{_MARKUP}) {_SYMBOL} )+
+    | {_GRAPHEME}
     """,
     regex.VERBOSE | regex.V1,
 )
@@ -56,7 +62,8 @@ class Text:
     @classmethod
     def join(cls, words: Sequence[str]) -> "Text":
         """Keep a data set's own words, with one space between them."""
-        spans, start = [], 0
+        spans = []
+        start = 0
         for word in words:
             spans.append((start, start + len(word)))
             start += len(word) + 1
@@ -77,15 +84,21 @@ class Text:
 
     def sentences(self) -> list[Span]:
         """Spans of words that end at closing punctuation or a line break."""
-        sentences, start, closed = [], 0, False
+        sentences = []
+        start = 0
+        closed = False  # whether the sentence has had its closing punctuation
         for index, word in enumerate(self.words):
-            trailing = _SENTENCE_END.fullmatch(word) or _CLOSER.fullmatch(word)
-            gap = self.string[self.spans[index - 1][1] : self.spans[index][0]] if index else ""
-            if "\n" in gap or (closed and not trailing):
+            is_end = bool(_SENTENCE_END.fullmatch(word))
+            trails = closed and (is_end or bool(_CLOSER.fullmatch(word)))
+            if self._starts_a_line(index) or (closed and not trails):
                 sentences.append((start, index))
                 start = index
-            closed = bool(_SENTENCE_END.fullmatch(word) or (closed and trailing))
+            closed = is_end or trails
         return [*sentences, (start, len(self))]
+
+    def _starts_a_line(self, word: int) -> bool:
+        """Whether a line break lies between this word and the one before."""
+        return word > 0 and "\n" in self.string[self.spans[word - 1][1] : self.spans[word][0]]
 
 
 def is_punctuation(word: str) -> bool:

@@ -14,6 +14,10 @@ WordVectors = Callable[[Sequence[Text], float], list[np.ndarray]]
 """The explained model's vector for each word of each text, at a relative depth."""
 
 
+def shifted(spans: Iterable[Span], offset: int) -> list[Span]:
+    return [(start + offset, end + offset) for start, end in spans]
+
+
 class Parser(ABC):
     name: str
     uses_model = False
@@ -30,16 +34,23 @@ class SentenceParser(Parser):
     """Parses a sentence at a time, and puts one root over a text's sentences."""
 
     def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]:
-        spans = [text.sentences() for text in texts]
-        sentences = [list(text.words[a:b]) for text, own in zip(texts, spans, strict=True) for a, b in own]
-        parsed = iter(self.phrases(sentences))
-        return [
-            Tree.over(len(text), [*own, *((start + a, start + b) for start, _ in own for a, b in next(parsed))])
-            for text, own in zip(texts, spans, strict=True)
-        ]
+        sentence_spans = [text.sentences() for text in texts]
+        sentences = []
+        for text, spans in zip(texts, sentence_spans, strict=True):
+            sentences += [list(text.words[start:end]) for start, end in spans]
+        parsed = iter(self.phrases(sentences))  # one call, so that the parser can batch
+
+        trees = []
+        for text, spans in zip(texts, sentence_spans, strict=True):
+            phrases = list(spans)
+            for start, _ in spans:
+                phrases += shifted(next(parsed), start)
+            trees.append(Tree.over(len(text), phrases))
+        return trees
 
     @abstractmethod
-    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]: ...
+    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]:
+        """Each sentence's phrases, counted from its own first word."""
 
 
 class RightBranching(SentenceParser):

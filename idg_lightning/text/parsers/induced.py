@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from idg_lightning.text.parsers.base import Parser, WordVectors
+from idg_lightning.text.parsers.base import Parser, WordVectors, shifted
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text, is_punctuation
 
@@ -14,6 +14,9 @@ DEPTH = 2 / 3
 """How far up the layers the vectors are read. A fine-tuned model's last layers make all words alike."""
 LEFT_BONUS = 4.0
 PUNCTUATION_BONUS = 2.0
+
+EPSILON = 1e-9
+"""Keeps a divisor from being 0."""
 
 
 class Induced(Parser):
@@ -33,22 +36,37 @@ class Induced(Parser):
         for text, vectors in zip(texts, word_vectors(texts, DEPTH), strict=True):
             phrases = []
             for start, end in text.sentences():
-                phrases += [(start + a, start + b) for a, b in _split(text.words[start:end], vectors[start:end])]
+                phrases += shifted(_split(text.words[start:end], vectors[start:end]), start)
             trees.append(Tree.over(len(text), phrases))
         return trees
 
 
 def _split(words: Sequence[str], vectors: np.ndarray) -> list[Span]:
+    """Cut each phrase of three or more words at the gap with the largest score + left bonus.
+
+    The left bonus falls evenly from LEFT_BONUS at the phrase's first gap to 0 at its last.
+    """
     phrases = [(0, len(words))]
     if len(words) < 3:
         return phrases
-    centred = vectors - vectors.mean(0)
-    directions = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
-    distances = -(directions[1:] * directions[:-1]).sum(1)
-    punctuation = np.array([is_punctuation(word) for word in words])
-    gaps = distances / (distances.std() + 1e-9) + PUNCTUATION_BONUS * (punctuation[1:] | punctuation[:-1])
+    scores = _gap_scores(words, vectors)  # (words - 1,); gap i follows word i
     for start, end in phrases:  # grows as it goes
-        if end - start > 2:
-            cut = start + 1 + int(np.argmax(gaps[start : end - 1] + np.linspace(LEFT_BONUS, 0, end - start - 1)))
-            phrases += [(start, cut), (cut, end)]
+        n_gaps = end - start - 1
+        if n_gaps > 1:
+            left_bonus = np.linspace(LEFT_BONUS, 0, n_gaps)
+            best_gap = start + int(np.argmax(scores[start : end - 1] + left_bonus))
+            phrases += [(start, best_gap + 1), (best_gap + 1, end)]
     return phrases
+
+
+def _gap_scores(words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
+    """Between each two neighbours: distance / the distances' standard deviation + PUNCTUATION_BONUS beside a mark.
+
+    The distance is minus the cosine of their vectors, once the sentence's mean vector is taken from both.
+    """
+    centred = vectors - vectors.mean(0)  # (words, dimensions)
+    directions = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + EPSILON)
+    distances = -(directions[1:] * directions[:-1]).sum(1)  # (words - 1,)
+    punctuation = np.array([is_punctuation(word) for word in words])
+    beside_punctuation = punctuation[1:] | punctuation[:-1]
+    return distances / (distances.std() + EPSILON) + PUNCTUATION_BONUS * beside_punctuation

@@ -50,18 +50,29 @@ def projections(heads: list[int]) -> list[Span]:
     >>> projections([1, 2, 2, 4, 2])  # the dog bit a man
     [(3, 5), (0, 2), (2, 5), (0, 5)]
     """
+    roots = []
     dependents: list[list[int]] = [[] for _ in heads]
-    order: list[int] = []
     for word, head in enumerate(heads):
-        (order if head == word else dependents[head]).append(word)
-    for word in order:  # grows as it goes: heads come before their dependents
-        order.extend(dependents[word])
-    groups = [(word, word + 1, 1) for word in range(len(heads))]  # start, end, words
+        if head == word:
+            roots.append(word)
+        else:
+            dependents[head].append(word)
+    heads_first = list(roots)
+    for word in heads_first:  # grows as it goes
+        heads_first.extend(dependents[word])
+
+    # By word, the group of itself and all that it has taken so far.
+    starts = list(range(len(heads)))
+    ends = [start + 1 for start in starts]
+    sizes = [1] * len(heads)
     spans = []
-    for head in reversed(order):
-        for word in sorted(dependents[head], key=lambda word: (word < head, abs(word - head))):
-            (a, b, size), (c, d, more) = groups[head], groups[word]
-            start, end, size = groups[head] = min(a, c), max(b, d), size + more
-            if end - start == size:
-                spans.append((start, end))
+    for head in reversed(heads_first):
+        right = [word for word in dependents[head] if word > head]
+        left = [word for word in dependents[head] if word < head]
+        for word in [*right, *reversed(left)]:
+            starts[head] = min(starts[head], starts[word])
+            ends[head] = max(ends[head], ends[word])
+            sizes[head] += sizes[word]
+            if ends[head] - starts[head] == sizes[head]:
+                spans.append((starts[head], ends[head]))
     return spans

@@ -16,7 +16,8 @@ class Stanza(SentenceParser):
     name = "stanza"
 
     def __init__(self, language: str = "en", **options: Any) -> None:
-        self.language, self.options = language, options
+        self.language = language
+        self.options = options
 
     def settings(self) -> dict[str, Any]:
         _ = self.pipeline
@@ -54,14 +55,17 @@ class Stanza(SentenceParser):
 
 
 def _spans(root: Any, n_words: int) -> list[Span]:
-    spans, position = [], 0
+    """Each constituent's words. A node is visited twice: on the way down, and with its start after its children."""
+    spans = []
+    position = 0
     stack: list[tuple[Any, int | None]] = [(root, None)]
     while stack:
         node, start = stack.pop()
         if start is not None:
             spans.append((start, position))
         elif node.children:
-            stack += [(node, position), *((child, None) for child in reversed(node.children))]
+            stack.append((node, position))
+            stack.extend((child, None) for child in reversed(node.children))
         else:
             position += 1
     if position != n_words:
