@@ -1,5 +1,7 @@
 """Against worked examples, scikit-learn and SciPy."""
 
+import pickle
+from functools import partial
 from itertools import groupby, islice
 
 import numpy as np
@@ -16,7 +18,7 @@ from idg_lightning.metrics.classification import classification_curves, classifi
 from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
 from idg_lightning.metrics.faithfulness import THRESHOLDS, Faithfulness
 from idg_lightning.metrics.levels import HighOrder
-from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement
+from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
 from idg_lightning.metrics.plausibility import Plausibility, agreement
 from idg_lightning.metrics.spans import SpanOverlap, select_spans
 from idg_lightning.text.tree import Tree
@@ -32,12 +34,8 @@ def additive(*weights):
     return lambda masks: masks @ np.array(weights)
 
 
-def explanation_of(word_scores, phrases=(), interactions=None):
-    tree = Tree.over(len(word_scores), phrases)
-    nodes = [
-        Phrase(a, b, "", 0, sum(word_scores[a:b]), interactions and interactions.get((a, b), 0.0))
-        for a, b in tree.spans
-    ]
+def explanation_of(word_scores):
+    nodes = [Phrase(a, b, "", 0, sum(word_scores[a:b])) for a, b in Tree.over(len(word_scores)).spans]
     n = len(word_scores)
     return Explanation("", ["w"] * n, [(0, 0)] * n, n, "b", 0.9, list(word_scores), nodes, "m", {"hierarchical": False})
 
@@ -134,12 +132,27 @@ def test_phrase_agreement_equals_scipy():
     assert ours["phrase_sign_accuracy"] == pytest.approx(np.mean((scores * labels)[labels != 0] > 0))
 
 
+def test_what_a_phrase_adds_beyond_its_parts():
+    tree = Tree.over(3, [(1, 3)])  # root, a, (b c), b, c
+    scores = np.array([0.6, 0.3, 0.3, 0.1, 0.2])  # sums of the words', but for rounding
+    values = np.array([1, 0.2, 0.7, 0.1, 0.3])
+    interactions = np.array([-1, 0, 2, 0, 0])
+    assert beyond_parts(tree, scores, values, None, hierarchical=False).tolist() == [0] * 5
+    assert beyond_parts(tree, scores, values, None, hierarchical=True) == pytest.approx([0.1, 0, 0.3, 0, 0])
+    assert beyond_parts(tree, scores, values, interactions, hierarchical=True).tolist() == [-1, 0, 2, 0, 0]
+
+
 def test_known_answers():
-    planted, phrases = np.array([0, 1, 1, 0]), [(1, 3), (0, 3)]
+    tree = Tree.over(4, [(1, 3), (0, 3)])
+    planted = np.array([0, 1, 1, 0])
+
+    def post(word_scores, surplus):
+        return tree, np.array(word_scores), np.array([surplus.get(span, 0) for span in tree.spans]), planted
+
     posts = [
-        (explanation_of([0.1, 0.9, -0.5, 0.0], phrases, {(1, 3): -2.0, (0, 3): 1.0}), planted),
-        (explanation_of([0.6, 0.9, -0.5, 0.0], phrases, {(1, 3): 0.5, (0, 3): 1.0}), planted),
-        (explanation_of([0.1, 0.9, 0.5, 0.0], phrases), planted),
+        post([0.1, 0.9, -0.5, 0.0], {(1, 3): -2.0, (0, 3): 1.0}),
+        post([0.6, 0.9, -0.5, 0.0], {(1, 3): 0.5, (0, 3): 1.0}),
+        post([0.1, 0.9, 0.5, 0.0], {}),
     ]
     expected = {"pair_words_found": 2 / 3, "pair_interaction_found": 1 / 3}
     assert computed(KnownAnswers("pair"), *posts) == pytest.approx(expected)
@@ -205,6 +218,58 @@ def test_intervals_equal_scipy_s():
     theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
     ours = intervals(metric.resample(), 200)["mean"]
     assert ours == pytest.approx({"mean": values.mean(), "low": theirs.low, "high": theirs.high, "n": 200}, abs=0.02)
+
+
+def random_updates(n_words):
+    """For each kind of metric, the arguments of `update` for one post."""
+    generator = np.random.default_rng(n_words)
+    scores = generator.normal(size=n_words)
+    rationale = generator.permutation([1, 1] + [0] * (n_words - 2))
+    tree = Tree.over(n_words, [(start, n_words) for start in range(n_words)])
+    values = generator.random(len(tree.spans))
+    probability = additive(*generator.dirichlet(np.ones(n_words)))
+    return {
+        Faithfulness: (scores, probability),
+        HighOrder: (tree, values, probability),
+        Plausibility: (scores, rationale),
+        SpanOverlap: (select_spans(tree, scores), rationale),
+        PhraseAgreement: (scores, rationale),
+        KnownAnswers: (tree, scores, values, rationale),
+    }
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", random_updates(2))
+def test_ranks_merged_and_reordered_equal_one_metric(kind):
+    make = partial(kind, "pair") if kind is KnownAnswers else kind
+    posts = [random_updates(n_words)[kind] for n_words in range(2, 9)]
+    whole = make()
+    expected = computed(whole, *posts)
+
+    shares = [[4, 0, 5], [], [6, 1, 3, 2]]
+    merged = make()
+    for share in shares:
+        rank = make()
+        for index in share:
+            rank.update(*posts[index])
+        merged.merge_state(pickle.loads(pickle.dumps(rank)))
+        so_far = computed(merged)  # no result may be kept from before a merge
+    assert so_far == pytest.approx(expected)
+    assert merged.n_posts == len(posts)
+
+    merged.reorder(np.argsort([index for share in shares for index in share]))
+    np.testing.assert_equal(merged.resample(), whole.resample())
+    curves = merged.curves().get("levels", merged.curves())
+    for name, curve in whole.curves().get("levels", whole.curves()).items():
+        np.testing.assert_allclose(curves[name], curve, atol=1e-5)
+
+
+@pytest.mark.parametrize("order", [[0], [0, 0], [-1, 0], [0, 1, 2]])
+def test_an_order_that_is_no_permutation_is_refused(order):
+    metric = SpanOverlap()
+    computed(metric, ([], np.ones(1)), ([], np.ones(1)))
+    with pytest.raises(ValueError, match="each of the 2 rows once"):
+        metric.reorder(order)
 
 
 def test_a_method_is_better_only_where_the_paired_interval_excludes_zero():

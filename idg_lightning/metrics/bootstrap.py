@@ -1,6 +1,6 @@
 """95% intervals by resampling posts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,14 +59,44 @@ class PerPost(Metric):
     """Each row's length, since syncing joins the rows end to end."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        # torchmetrics clears a cached result on `update`, but not on `merge_state`.
+        super().__init__(**{"compute_with_cache": False, **options})
         self.add_state("numbers", [], "cat")
         self.add_state("sizes", [], "cat")
+
+    @property
+    def n_posts(self) -> int:
+        """The rows held. Unlike `update_count`, it includes those that were merged in."""
+        return len(self.sizes)
+
+    @property
+    def update_called(self) -> bool:
+        """Merged rows count too, or `compute` would warn that there are none."""
+        return self.n_posts > 0
 
     def add(self, row: Any) -> None:
         numbers = torch.as_tensor(np.ravel(row), dtype=torch.float64, device=self.device)
         self.numbers.append(numbers)
         self.sizes.append(torch.tensor([len(numbers)], device=self.device))
+
+    def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
+        """Take in another metric's posts, after those held. The other metric is left as it is."""
+        incoming = incoming_state.metric_state if isinstance(incoming_state, Metric) else incoming_state
+        own_numbers = self.numbers
+        own_sizes = self.sizes
+        super().merge_state(incoming_state)  # it would put the incoming rows first
+        self.numbers = [*own_numbers, *incoming["numbers"]]
+        self.sizes = [*own_sizes, *incoming["sizes"]]
+
+    def reorder(self, order: Sequence[int] | np.ndarray) -> None:
+        """Row i becomes the one that was at `order[i]`, so `np.argsort(keys)` sorts the rows by their keys.
+
+        The bootstrap draws rows by position, so its intervals depend on their order.
+        """
+        if sorted(order) != list(range(self.n_posts)):
+            raise ValueError(f"The order must name each of the {self.n_posts} rows once.")
+        self.numbers = [self.numbers[row] for row in order]
+        self.sizes = [self.sizes[row] for row in order]
 
     def rows(self) -> list[np.ndarray]:
         numbers = dim_zero_cat(self.numbers).cpu().numpy()

@@ -12,7 +12,7 @@ from idg_lightning.explanation import Explanation
 from idg_lightning.metrics.bootstrap import PerPost, interval, intervals
 from idg_lightning.metrics.faithfulness import Faithfulness, Probability, by_rank, by_threshold, masks_for
 from idg_lightning.metrics.levels import HighOrder, by_level
-from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement
+from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
 from idg_lightning.metrics.plausibility import Plausibility
 from idg_lightning.metrics.spans import SpanOverlap, select_spans
 from idg_lightning.storage.files import Record
@@ -121,7 +121,12 @@ class Evaluation:
     def _update_plausibility(self, method: str, explanation: Explanation, rationale: np.ndarray, rule: Any) -> None:
         scores = np.array(explanation.word_scores)
         if rule:
-            self._metric(method, KnownAnswers, rule).update(explanation, rationale)
+            tree, phrases = explanation.tree, explanation.phrases
+            phrase_scores = np.array([phrase.score for phrase in phrases])
+            interactions = None if phrases[0].interaction is None else np.array([p.interaction for p in phrases])
+            hierarchical = explanation.settings["hierarchical"]
+            surplus = beyond_parts(tree, phrase_scores, _values(explanation), interactions, hierarchical)
+            self._metric(method, KnownAnswers, rule).update(tree, scores, surplus, rationale)
             return
         self._metric(method, Plausibility).update(scores, rationale)
         if self.protocol.top:  # the paper makes each top word a span of its own

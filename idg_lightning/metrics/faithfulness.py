@@ -81,5 +81,5 @@ class Faithfulness(PerPost):
         self.curve_sums += torch.as_tensor(curves, device=self.device)
 
     def curves(self) -> dict[str, Any]:
-        comprehensiveness, sufficiency = (self.curve_sums / self.update_count).tolist()
+        comprehensiveness, sufficiency = (self.curve_sums / self.n_posts).tolist()
         return {"comprehensiveness": comprehensiveness, "sufficiency": sufficiency}

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from idg_lightning.explanation import Explanation
 from idg_lightning.metrics.bootstrap import PerPost, Resampled, ratio
 from idg_lightning.text.tree import Tree
 
@@ -58,13 +57,17 @@ class PhraseAgreement(PerPost):
         }
 
 
-def beyond_parts(explanation: Explanation) -> np.ndarray:
-    """For each node, its interaction; for a method without one, its score less its children's (IDG's dividend)."""
-    phrases = explanation.phrases
-    if phrases[0].interaction is not None:
-        return np.array([phrase.interaction for phrase in phrases])
-    own = np.array([phrase.value if explanation.settings["hierarchical"] else phrase.score for phrase in phrases])
-    surplus = explanation.tree.beyond_children(own)
+def beyond_parts(
+    tree: Tree, scores: np.ndarray, values: np.ndarray, interactions: np.ndarray | None, hierarchical: bool
+) -> np.ndarray:
+    """Each node's surplus over its parts. The arrays are by node.
+
+    It is the interaction, from a method that gives one. Otherwise it is the value less the children's (IDG's
+    dividend) from a hierarchical method, and the score less the children's from any other.
+    """
+    if interactions is not None:
+        return interactions
+    surplus = tree.beyond_children(values if hierarchical else scores)
     return np.where(np.abs(surplus) > ROUNDING_ERROR, surplus, 0)
 
 
@@ -93,10 +96,8 @@ class KnownAnswers(PerPost):
         super().__init__(**options)
         self.names = (f"{rule}_words_found", f"{rule}_interaction_found")
 
-    def update(self, explanation: Explanation, planted: np.ndarray) -> None:
-        tree = explanation.tree
-        word_scores = np.array(explanation.word_scores)
-        surplus = beyond_parts(explanation)
+    def update(self, tree: Tree, word_scores: np.ndarray, surplus: np.ndarray, planted: np.ndarray) -> None:
+        """`surplus` is by node, from `beyond_parts`. `planted` is by word, and not 0 at the planted ones."""
         planted_words = np.flatnonzero(planted)
         interaction = interaction_found(tree, surplus, planted_words) if len(planted_words) > 1 else np.nan
         self.add([words_found(word_scores, planted_words), interaction])

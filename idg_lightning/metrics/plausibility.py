@@ -70,4 +70,4 @@ class Plausibility(PerPost):
         self.precision_sum += torch.as_tensor(interpolated_precision(precision, recall), device=self.device)
 
     def curves(self) -> dict[str, Any]:
-        return {"precision": (self.precision_sum / self.update_count).tolist()}
+        return {"precision": (self.precision_sum / self.n_posts).tolist()}
