@@ -22,6 +22,7 @@ def stanza_parser(tmp_path_factory):
     from stanza.models.common.foundation_cache import FoundationCache
     from stanza.models.common.pretrain import Pretrain, PretrainedWordVocab
     from stanza.models.constituency import parser_training, tree_reader
+    from stanza.models.constituency.parse_transitions import OpenConstituent
 
     folder = tmp_path_factory.mktemp("stanza")
     vectors, sentences = str(folder / "vectors.pt"), folder / "sentences.conllu"
@@ -44,6 +45,9 @@ def stanza_parser(tmp_path_factory):
     trees = tree_reader.read_trees("(ROOT (S (NP (PRON they)) (VP (ADV really) (VERB left))))")
     arguments = constituency_parser.parse_args([*shared, "--no_retag", "--hidden_size", "16", "--no_multistage"])
     parser = parser_training.build_trainer(arguments, trees, trees, [], FoundationCache(), None)[0]
+    with torch.no_grad():  # it opens a phrase wherever it may, so that its trees are deep whatever its weights
+        for index, transition in enumerate(parser.model.transitions):
+            parser.model.output_layers[-1].bias[index] += 1000 * isinstance(transition, OpenConstituent)
     parser.save(str(folder / "parser.pt"), save_optimizer=False)
     (folder / "resources.json").write_text("{}")
     return Stanza(
@@ -57,11 +61,29 @@ def stanza_parser(tmp_path_factory):
     )
 
 
-def test_stanza_gives_a_tree_over_our_words(stanza_parser, bert):
-    many, one = Explainer(*bert, parser=stanza_parser).explain_many([TEXT, "awful"])
-    assert many.words == ["they", "(((", "really", ")))", "left", ":)", "Stop", ".", "no", "no", "no"]
-    assert {(0, 11), (0, 8), (8, 11)} <= set(many.tree.spans)
+def constituents(node, start):
+    """The spans of a Stanza tree whose first word is the text's word `start`."""
+    spans = {(start, start + len(node.leaf_labels()))}
+    for child in node.children:
+        spans |= constituents(child, start)
+        start += len(child.leaf_labels())
+    return spans
+
+
+def test_stanza_s_constituents_arrive_at_our_words(stanza_parser, bert):
+    first = ["they", "(((", "really", ")))", "left", ":)", "Stop", "."]
+    second = ["no", "they", "really", "left", "no", "no"]
+    many, one = Explainer(*bert, parser=stanza_parser).explain_many([" ".join(first + second), "awful"])
+    assert many.words == first + second
     assert many.settings["parser"] == "stanza" and len(one.phrases) == 1
+
+    expected = {(0, len(many.words))}
+    for words, start in [(first, 0), (second, len(first))]:
+        (sentence,) = stanza_parser.pipeline([words]).sentences
+        spans = constituents(sentence.constituency, start)
+        assert len(spans) > len(words) + 1, "the parse must hold more than the words and their sentence"
+        expected |= spans
+    assert set(many.tree.spans) == expected
 
 
 def test_stanza_s_constituents_become_spans():
