@@ -15,11 +15,11 @@ import xxhash
 
 from benchmarks import ours, peers
 from benchmarks.measure import Result, errors, isolated, matrix_rate
-from idg_lightning import models
+from idg_lightning.backends import loading
 from idg_lightning.data import hatexplain, sst
 from idg_lightning.data.corpus import Post, stratified_subset
+from idg_lightning.formats import cache_folder, write_atomically
 from idg_lightning.process import exit_cleanly, prepare_process
-from idg_lightning.storage.files import cache_folder, write_atomically
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Text
 
@@ -92,7 +92,7 @@ class Bench:
 
 def references(model: str, posts: list[Post]) -> dict[str, list[list[float]]]:
     """Kept between runs, for they take longer than all the contenders."""
-    key = xxhash.xxh3_64_hexdigest(repr((models.fingerprint(*models.load_trained(model)), posts)).encode())
+    key = xxhash.xxh3_64_hexdigest(repr((loading.fingerprint(*loading.load_trained(model)), posts)).encode())
     path = cache_folder() / "benchmarks" / f"{key}.json"
     if not path.exists():
         write_atomically(path, json.dumps(isolated(ours.reference, model, posts).scores).encode())
@@ -140,7 +140,7 @@ def main() -> None:
 
     def faithfulness() -> None:
         bench.row("interaction", "ours", len(posts), isolated(ours.explain, model, posts, "interaction"))
-        bench.row("faithfulness", "ours", few, isolated(ours.faithfulness, model, posts[:few]))
+        bench.row("faithfulness", "ours", few, isolated(ours.faithfulness, model, posts[:few], corpus.data_classes()))
 
     def training() -> None:
         subset = replace(corpus, splits={"train": stratified_subset(corpus.splits["train"], options.train, 0)})
@@ -149,7 +149,7 @@ def main() -> None:
         bench.row("training", "ours", options.train, isolated(ours.train, model, subset, fresh=True), peer)
 
     def profile() -> None:
-        shares = isolated(ours.profile, model, posts[: 2 * few], "idg").shares
+        shares = isolated(ours.profile, model, posts[: 2 * few]).shares
         print("\nIDG's time:", ", ".join(f"{share:.0%} {kind}" for kind, share in shares.items()), flush=True)
 
     suites: dict[str, Callable[[], None]] = {

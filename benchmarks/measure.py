@@ -44,7 +44,7 @@ def matrix_rate(dtype: torch.dtype) -> float:
 
     The fastest tenth of five seconds, since a shared machine has slow spells.
     """
-    from idg_lightning.scoring.linear import FrozenLinear
+    from idg_lightning.backends.linear import FrozenLinear
 
     layer, rows = FrozenLinear(torch.randn(3072, 768), None, dtype), torch.randn(1024, 768).to(dtype)
     layer.pack()

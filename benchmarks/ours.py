@@ -1,8 +1,8 @@
 """idg_lightning with its defaults. Loading and parsing are outside the clock; tuning is inside it."""
 
-import tempfile
 import warnings
 from collections import defaultdict
+from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
@@ -11,20 +11,21 @@ import torch
 from lightning.pytorch.callbacks import LambdaCallback
 
 from benchmarks.measure import Result
-from idg_lightning import Explainer, models
+from idg_lightning import Explainer
+from idg_lightning.backends import loading
+from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.shortcuts import Shortcuts
+from idg_lightning.classes import DataClasses
 from idg_lightning.classifier import Classifier
 from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.engine import Engine, Request
+from idg_lightning.evaluation.evaluation import Evaluation
+from idg_lightning.evaluation.posts import Cache, MaskedProbabilities, explain_posts
+from idg_lightning.evaluation.protocol import EvaluationProtocol
 from idg_lightning.explainers import IDG, IG, Interaction, Random, Shap
-from idg_lightning.metrics.evaluation import PROTOCOLS
-from idg_lightning.metrics.masking import record_masks
-from idg_lightning.recording import record_explanations
-from idg_lightning.scoring.network import Network
-from idg_lightning.scoring.scorer import Scorer
-from idg_lightning.storage.run import Run
-from idg_lightning.study.trainers import Trainers, quieten_lightning
-from idg_lightning.text.parsers import Induced, RightBranching
+from idg_lightning.study.trainers import Placement, make_trainer, quieten_lightning
+from idg_lightning.text.parsers import Given, Induced, RightBranching
 
 OPERATIONS = {
     "_linear_pointwise": "linear layers",
@@ -34,13 +35,20 @@ OPERATIONS = {
 }
 
 
-def _operations(network: Network) -> float:
+def _engine(model: str, method: str, **options: Any) -> Engine:
+    """IDG is the published one, with a dividend for each dimension."""
+    published = {"granularity": "dimension"} if method == "idg" else {}
+    return Explainer.from_pretrained(model, method, "right", device="cpu", **published, **options).engine
+
+
+def _operations(route: Shortcuts) -> float:
+    network = route.network
     weights = [layer.weight for layer in network.layers.values() if not layer.first_token_only]
-    return 2 * network.tokens_run * sum(weight.numel() for weight in weights if weight.dtype == network.dtype)
+    return 2 * route.tokens_run * sum(weight.numel() for weight in weights if weight.dtype == network.dtype)
 
 
 def explain(model: str, posts: list[Post], method: str, **options: Any) -> Result:
-    engine = Explainer.from_pretrained(model, method, "right", device="cpu", **options).engine
+    engine = _engine(model, method, **options)
     if method == "shap":  # as for the peer, numba compiles outside the clock
         engine.explain([Request(posts[0].text.first(2))])
     start = perf_counter()
@@ -48,7 +56,7 @@ def explain(model: str, posts: list[Post], method: str, **options: Any) -> Resul
     seconds, explanations = perf_counter() - start, [outcome.explanations[method] for outcome in outcomes]
     return Result(
         seconds,
-        _operations(engine.scorer.fast) * (2 if method in ("idg", "ig") else 1),
+        _operations(engine.backend.fast) * (2 if method in ("idg", "ig") else 1),
         [one.word_scores for one in explanations],
         [one.converged for one in explanations],
         engine.settings[method].get("tolerance", 0),
@@ -56,10 +64,10 @@ def explain(model: str, posts: list[Post], method: str, **options: Any) -> Resul
     )
 
 
-def profile(model: str, posts: list[Post], method: str) -> Result:
+def profile(model: str, posts: list[Post]) -> Result:
     """Where the time goes once the one-time costs are paid, as shares of the whole."""
-    engine = Explainer.from_pretrained(model, method, "right", device="cpu").engine
-    engine.scorer.tune()
+    engine = _engine(model, "idg")
+    engine.backend.tune()
     engine.explain([Request(posts[0].text.first(4))])
     with torch.profiler.profile(record_shapes=True) as profiler:
         start = perf_counter()
@@ -76,42 +84,53 @@ def profile(model: str, posts: list[Post], method: str) -> Result:
 
 
 def parse(model: str, posts: list[Post]) -> Result:
-    scorer = Scorer(*models.load_trained(model), device="cpu")
+    backend = HuggingFaceBackend(*loading.load_trained(model), device="cpu")
     start = perf_counter()
-    trees = Induced().parse([post.text for post in posts], scorer.word_vectors)
+    trees = Induced().parse([post.text for post in posts], backend.word_vectors)
     return Result(perf_counter() - start, scores=[tree.spans for tree in trees])
 
 
 def reference(model: str, posts: list[Post]) -> Result:
     """512 Gauss-Legendre nodes in fp32: IDG's word scores, then IG's."""
-    methods = {"idg": IDG(n_steps=512), "ig": IG(n_steps=512)}
-    engine = Engine(Scorer(*models.load_trained(model), 32, "cpu"), RightBranching(), methods)
+    methods = {"idg": IDG(granularity="dimension", n_steps=512), "ig": IG(n_steps=512)}
+    engine = Engine(
+        HuggingFaceBackend(*loading.load_trained(model), precision=32, device="cpu"), RightBranching(), methods
+    )
     outcomes = engine.explain([Request(post.text, post.tree) for post in posts])
     return Result(0, scores=[[one.explanations[name].word_scores for one in outcomes] for name in methods])
 
 
-def faithfulness(model: str, posts: list[Post]) -> Result:
-    methods = {"idg": IDG(), "idg_word": IDG(granularity="word"), "ig": IG(), "shap": Shap()}
+def faithfulness(model: str, posts: list[Post], classes: DataClasses) -> Result:
+    methods = {"idg": IDG(granularity="dimension"), "idg_word": IDG(granularity="word"), "ig": IG(), "shap": Shap()}
     methods |= {"interaction": Interaction(), "random": Random()}
-    scorer = Scorer(*models.load_trained(model), device="cpu")
-    with tempfile.TemporaryDirectory() as folder:
-        run = Run(folder)
-        record_explanations(run, Engine(scorer, RightBranching(), methods), "val", posts, list(methods))
-        scorer.fast.tokens_run, start = 0, perf_counter()
-        record_masks(run, scorer, "val", posts, list(methods), PROTOCOLS["thesis"], "pad")
-        masks = np.mean([len(record["probabilities"]) for record in run.masks.values()])
-        return Result(perf_counter() - start, _operations(scorer.fast), calls=float(masks))
+    backend = HuggingFaceBackend(*loading.load_trained(model), device="cpu").for_data(classes)
+    explained = explain_posts(Engine(backend, Given(), methods), posts)
+    evaluation = Evaluation(backend.head, list(methods), EvaluationProtocol())
+    counter = MaskCounter()
+    backend.fast.tokens_run = 0
+    start = perf_counter()
+    evaluation.add_explanations(backend, explained, range(len(posts)), counter)
+    return Result(perf_counter() - start, _operations(backend.fast), calls=float(np.mean(counter.masks)))
+
+
+class MaskCounter(Cache):
+    def __init__(self) -> None:
+        self.masks: list[int] = []
+
+    def keep_masks(self, by_post: Mapping[str, MaskedProbabilities]) -> None:
+        self.masks += map(len, by_post.values())
 
 
 def train(model: str, corpus: Corpus) -> Result:
     """The second epoch: the first step's one-time costs vanish in a real epoch, and would rule a short one."""
     quieten_lightning()
     warnings.filterwarnings("ignore", ".*no `val_dataloader`")
-    network, tokenizer = models.load_for_training(model, corpus.classes)
+    network, tokenizer = loading.load_for_training(model, corpus.classes)
     data = PostDataModule(corpus, tokenizer)
     settings = {"accelerator": "cpu", "precision": "auto", "max_epochs": 2, "gradient_clip_val": 2.0}
     starts: list[float] = []
     clock = LambdaCallback(on_train_epoch_start=lambda *_: starts.append(perf_counter()))
-    trainer = Trainers({**settings, "enable_progress_bar": False}).make(callbacks=[clock], enable_checkpointing=False)
+    quiet = {"enable_progress_bar": False, "enable_checkpointing": False}
+    trainer = make_trainer(settings, Placement.of(settings), [clock], **quiet)
     trainer.fit(Classifier(network, tokenizer), data.train_dataloader())
     return Result(perf_counter() - starts[-1])

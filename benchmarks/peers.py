@@ -8,10 +8,10 @@ import torch
 from captum.attr import LayerIntegratedGradients
 
 from benchmarks.measure import Result
-from idg_lightning import models
+from idg_lightning.backends import loading
+from idg_lightning.backends.encoding import encode
 from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.explainers import IDG, IG
-from idg_lightning.scoring.encoding import encode
 from idg_lightning.scoring.path import Integral
 
 CAPTUM_TOKENS = 12_000
@@ -20,7 +20,7 @@ CAPTUM_TOKENS = 12_000
 
 def captum(name: str, posts: list[Post], method: str, n_steps: int, dtype: torch.dtype = torch.float32) -> Result:
     """One text a call, on our path: the pad token's embedding is zeroed to serve as the zero baseline."""
-    model, tokenizer = models.load_trained(name)
+    model, tokenizer = loading.load_trained(name)
     table = model.to(dtype).get_input_embeddings()
     table.weight.data[tokenizer.pad_token_id] = 0
 
@@ -40,7 +40,7 @@ def captum(name: str, posts: list[Post], method: str, n_steps: int, dtype: torch
         mean = algorithm.attribute(ids, baseline, target, n_steps=n_steps, internal_batch_size=split)[0].double()
         sums = [(mean * step).sum(1), step.square().sum(1), (mean.abs() * (step != 0)).sum(1)]
         integral = Integral(*(one.numpy() for one in sums), error=np.nan, nodes=n_steps)
-        scores = (IDG() if method == "idg" else IG()).read(text, post.tree, integral).scores
+        scores = (IDG(granularity="dimension") if method == "idg" else IG()).read(text, post.tree, integral).scores
         result.scores.append(scores[post.tree.leaves].tolist())
         result.operations += 4 * weights * ids.numel() * n_steps
     result.seconds = perf_counter() - start
@@ -51,7 +51,7 @@ def shap_pipeline(name: str, posts: list[Post], dtype: torch.dtype = torch.float
     import shap
     from transformers import pipeline
 
-    model, tokenizer = models.load_trained(name)
+    model, tokenizer = loading.load_trained(name)
     classify = pipeline("text-classification", model=model.to(dtype), tokenizer=tokenizer, top_k=None, device="cpu")
     explainer = shap.Explainer(classify)
     explainer(["warm up"], silent=True)
@@ -70,7 +70,7 @@ def train(name: str, corpus: Corpus) -> Result:
         def on_step_end(self, *arguments: object, **named: object) -> None:
             ends.append(perf_counter())
 
-    model, tokenizer = models.load_for_training(name, corpus.classes)
+    model, tokenizer = loading.load_for_training(name, corpus.classes)
     rows = [
         {**tokenizer(post.text.string, truncation=True, max_length=128), "label": post.label}
         for post in corpus.splits["train"]

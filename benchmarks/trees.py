@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from idg_lightning import models
-from idg_lightning.scoring.scorer import Scorer
+from idg_lightning.backends import loading
+from idg_lightning.backends.huggingface import HuggingFaceBackend
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Induced, RightBranching, Spacy
 from idg_lightning.text.tree import Tree
@@ -28,9 +28,9 @@ def main() -> None:
     given = [Bracketing.read(line) for line in lines]
     texts = [Text.join(one.words) for one in given]
     gold = [brackets(one.tree, text) for one, text in zip(given, texts, strict=True)]
-    scorer = Scorer(*models.load_trained(MODEL))
+    backend = HuggingFaceBackend(*loading.load_trained(MODEL))
     for parser in (RightBranching(), Induced(), Spacy()):
-        found = list(map(brackets, parser.parse(texts, scorer.word_vectors), texts))
+        found = list(map(brackets, parser.parse(texts, backend.word_vectors), texts))
         shared = sum(len(ours & theirs) for ours, theirs in zip(found, gold, strict=True))
         print(f"{parser.name}: {2 * shared / sum(map(len, found + gold)):.3f}")
 

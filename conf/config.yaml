@@ -22,11 +22,12 @@ explain:
   split: test
   limit: null  # a stratified subset of this many posts
   seed: 0  # of that subset, so that a sweep over `seed` explains the same posts
+  target: null  # the class to explain; null is the one decided for
   output: log_odds
   tolerance: 0.02
   n_steps: null
   max_steps: 512
-  max_length: null  # tokens; null reads all that the model takes
+  max_length: null  # tokens, up to the model's positions; null is the tokenizer's limit
   precision: auto
   token_budget: null
   batch_size: 32  # posts between two writes to disk

@@ -6,12 +6,22 @@ from typing import TYPE_CHECKING, Any
 from idg_lightning.errors import UserError
 
 if TYPE_CHECKING:
-    from idg_lightning.explainer import Explainer
+    from idg_lightning.api.evaluate import evaluate
+    from idg_lightning.api.explainer import Explainer
+    from idg_lightning.api.frames import to_frame
+    from idg_lightning.api.results import Results
     from idg_lightning.explanation import Explanation, Phrase
 
-__all__ = ["Explainer", "Explanation", "Phrase", "UserError"]
+__all__ = ["Explainer", "Explanation", "Phrase", "Results", "UserError", "evaluate", "to_frame"]
 
-_MODULES = {"Explainer": "explainer", "Explanation": "explanation", "Phrase": "explanation"}
+_MODULES = {
+    "Explainer": "api.explainer",
+    "Explanation": "explanation",
+    "Phrase": "explanation",
+    "Results": "api.results",
+    "evaluate": "api.evaluate",
+    "to_frame": "api.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

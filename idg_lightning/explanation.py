@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from idg_lightning.storage.files import Record, read_json, write_json
+from idg_lightning.draw.view import View
+from idg_lightning.errors import UserError
+from idg_lightning.formats import Record, read_json, write_json
 from idg_lightning.text.tree import Tree
-from idg_lightning.text.words import Span
+from idg_lightning.text.words import Span, Text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,11 +25,13 @@ class Phrase(NamedTuple):
     score: float
     interaction: float | None = None
     """What the phrase adds beyond its parts, from the `interaction` method."""
+    push: float | None = None
+    """From IDG, whose scores are shares: the phrase's net push on the explained output, in that output's units."""
 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Why a model gives `text` the class `label`. A positive score speaks for that class."""
+    """What moves a model toward the class `label` on `text`. A positive score speaks for that class."""
 
     text: str
     words: list[str]
@@ -47,22 +51,35 @@ class Explanation:
     """For a path integral, the estimated relative L1 error of `word_scores`."""
     model_calls: int | None = None
     id: str | None = None
+    predicted: list[str] | None = None
+    """The classes that the model decides for, which need not hold `label`. None in a file that does not say."""
 
     @cached_property
     def tree(self) -> Tree:
         return Tree.over(self.n_seen, ((phrase.start, phrase.end) for phrase in self.phrases))
 
+    @property
+    def is_cut(self) -> bool:
+        return self.n_seen < len(self.words)
+
+    # Saving
+
     def to_dict(self) -> Record:
         record = {item.name: getattr(self, item.name) for item in fields(self)}
-        phrases = [{k: v for k, v in phrase._asdict().items() if v is not None} for phrase in self.phrases]
-        return {"id": self.id, **record, "phrases": phrases}
+        record["phrases"] = [_without_none(phrase._asdict()) for phrase in self.phrases]
+        if self.predicted is None:
+            del record["predicted"]
+        return {"id": self.id, **record}
 
     @classmethod
     def from_dict(cls, record: Record) -> "Explanation":
-        known = {item.name: record[item.name] for item in fields(cls)}
-        known["offsets"] = [tuple(span) for span in record["offsets"]]
-        known["phrases"] = [Phrase(**phrase) for phrase in record["phrases"]]
-        return cls(**known)
+        try:
+            known = {item.name: record[item.name] for item in fields(cls) if item.name in record}
+            known["offsets"] = [tuple(span) for span in record["offsets"]]
+            known["phrases"] = [Phrase(**phrase) for phrase in record["phrases"]]
+            return cls(**known)
+        except (KeyError, TypeError) as error:
+            raise UserError(f"This is not a whole explanation ({error}). Give one that we saved.") from error
 
     def save(self, path: str | Path) -> None:
         write_json(Path(path), self.to_dict())
@@ -71,22 +88,54 @@ class Explanation:
     def load(cls, path: str | Path) -> "Explanation":
         return cls.from_dict(read_json(Path(path)))
 
+    # Showing
+
+    def view(self) -> View:
+        """What the pictures show: pushes in the model's own units, where the method has them."""
+        root = self.phrases[0]
+        # IDG's scores are shares of the whole. Without its pushes there are no units to show.
+        in_units = root.push is not None or self.settings.get("class") != "IDG"
+        return View(
+            text=Text(self.text, tuple(self.offsets)),
+            tree=self.tree,
+            label=self.label,
+            headline=self._headline(),
+            pushes=[phrase.score if phrase.push is None else phrase.push for phrase in self.phrases],
+            output=self.settings.get("output") if in_units else None,
+            interactions=None if root.interaction is None else [phrase.interaction or 0 for phrase in self.phrases],
+            values=None if root.push is None else [phrase.value for phrase in self.phrases],
+        )
+
     def plot(self) -> "Figure":
         """The depth-balanced, signed tree."""
-        from idg_lightning.report.tree_figure import draw_tree
+        from idg_lightning.draw.figure import draw_tree
 
-        return draw_tree(self)
+        return draw_tree(self.view())
 
     def to_html(self) -> str:
         """A self-contained page."""
-        from idg_lightning.report.html import explanation_page
+        from idg_lightning.draw.html import page
 
-        return explanation_page(self)
+        return page(self.view())
 
     def _repr_html_(self) -> str:
-        from idg_lightning.report.html import explanation_fragment
+        from idg_lightning.draw.html import fragment
 
-        return explanation_fragment(self)
+        return fragment(self.view())
 
     def __repr__(self) -> str:
-        return f"Explanation({self.method}, {self.text[:60]!r}, {self.label!r}, probability={self.probability:.3f})"
+        decision = f"{self.label!r}, probability={self.probability:.3f}, predicted={self.predicted}"
+        return f"Explanation({self.method}, {self.text[:60]!r}, {decision})"
+
+    def _headline(self) -> str:
+        parts = [f"{self.label}, p = {self.probability:.3f}"]
+        if self.predicted not in (None, [self.label]):
+            parts.append(f"predicted: {', '.join(self.predicted or ['none'])}")
+        parts.append(self.method)
+        if not self.converged:
+            parts.append("not converged" + (f" (error about {self.error:.1%})" if self.error else ""))
+        return " · ".join(parts)
+
+
+def _without_none(record: Record) -> Record:
+    return {name: value for name, value in record.items() if value is not None}

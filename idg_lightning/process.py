@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from idg_lightning.errors import UserError
-from idg_lightning.report.literal import literal
+from idg_lightning.text.literal import literal
 
 
 def prepare_process() -> None:

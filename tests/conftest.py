@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import settings
 
+from idg_lightning import cli
 from tests import tiny
 from tests.processes import Command
 
@@ -84,3 +85,16 @@ def real_data():
         return os.environ[name]
 
     return folder
+
+
+@pytest.fixture
+def explain(model_folder, capsys):
+    """Runs `idg-explain`, and gives its exit status, its output and its errors."""
+
+    def run(*arguments, model=model_folder):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            cli.explain([str(model), *map(str, arguments)])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -5,18 +5,6 @@ import sys
 
 import pytest
 
-from idg_lightning import cli
-
-
-@pytest.fixture
-def explain(model_folder, capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stopped:
-            cli.explain([str(model_folder), *map(str, arguments)])
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
-
 
 def test_help_loads_no_heavy_library():
     code = "import sys, atexit, idg_lightning.cli as c; atexit.register(lambda: print(*sys.modules)); c.explain(['-h'])"
@@ -27,7 +15,7 @@ def test_help_loads_no_heavy_library():
 def test_the_tree_reads_without_colour(explain):
     code, out, _ = explain("you are a fool", "--tree", "(S you (VP are (NP a fool)))", "--target", "insult")
     assert code == 0 and out.startswith("insult, p = ") and "\x1b" not in out
-    assert [line[9:] for line in out.splitlines()[1:5]] == ["you are a fool", "├ you", "└ are a fool", "  ├ are"]
+    assert [line[14:] for line in out.splitlines()[1:5]] == ["you are a fool", "├ you", "└ are a fool", "  ├ are"]
 
 
 def test_json_from_a_pipe(explain, monkeypatch):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from idg_lightning import UserError
 from idg_lightning.data import files, hatexplain, planted, sst
-from idg_lightning.data.batches import LengthBuckets
 from idg_lightning.data.corpus import stratified_subset
+from idg_lightning.data.sampler import LengthBuckets
 
 
 def test_subsets_are_seeded_stratified_and_nested():
@@ -25,8 +25,8 @@ def test_subsets_are_seeded_stratified_and_nested():
 
 @given(st.lists(st.integers(1, 50), min_size=1, max_size=90), st.integers(1, 8), st.integers(1, 7), st.booleans())
 def test_ranks_share_posts_exactly_and_step_together(lengths, batch_size, ranks, shuffle):
-    samplers = [LengthBuckets(lengths, batch_size, rank, ranks, shuffle, 0) for rank in range(ranks)]
-    assert sorted(index for sampler in samplers for batch in sampler for index in batch) == list(range(len(lengths)))
+    samplers = [LengthBuckets([lengths], [batch_size], rank, ranks, shuffle, 0) for rank in range(ranks)]
+    assert sorted(index for sampler in samplers for _, batch in sampler for index in batch) == list(range(len(lengths)))
     assert {len(list(sampler)) for sampler in samplers} == {len(samplers[0])}
 
 

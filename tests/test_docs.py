@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 from huggingface_hub import hf_hub_download
 
-from benchmarks.tables import markdown
+from benchmarks.tables import markdown, tables_of
 from idg_lightning import Explainer
-from idg_lightning.report.tables import main_tables
-from idg_lightning.storage.files import read_json
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -55,4 +53,4 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("path", sorted((ROOT / "docs" / "results").glob("*.json")), ids=lambda path: path.name)
 def test_the_results_page_holds_the_stored_figures(path):
     page = (ROOT / "docs" / "results.md").read_text()
-    assert [table.title for table in main_tables(read_json(path)) if markdown(table) not in page] == []
+    assert [table.title for table in tables_of(path) if markdown(table) not in page] == []

@@ -8,7 +8,7 @@ import torch
 import transformers as hf
 
 from idg_lightning import Explainer, Explanation, UserError
-from idg_lightning.scoring.network import Network
+from idg_lightning.backends.network import Network
 from tests import tiny
 
 TEXTS = ["You are not a fool at all.", "awful", "Stop. Nobody asked you. Go home.", "a  b\n\nc <pad> </s> [SEP]"]
@@ -37,19 +37,21 @@ def test_probability_is_the_model_s_own_and_the_integral_converges(family, preci
 @pytest.mark.parametrize("method", ["idg", "interaction"])
 def test_a_text_scores_the_same_alone_and_in_a_tuned_batch(family, method):
     plain, tuned = (Explainer(*family, method, "induced", precision=32) for _ in range(2))
-    tuned.engine.scorer.tune()
-    plain.engine.scorer.exact.tuned = True
+    tuned.engine.backend.tune()
+    plain.engine.backend.exact.tuned = True
     for text, batched in zip(TEXTS, tuned.explain_many(TEXTS), strict=True):
         alone = plain.explain(text)
         assert [p.score for p in batched.phrases] == pytest.approx([p.score for p in alone.phrases], abs=1e-4)
 
 
 def test_shortcuts_are_taken_only_where_they_hold(family):
-    scorer = Explainer(*family, "ig", precision=32).engine.scorer
-    scorer.tune()
+    backend = Explainer(*family, "ig", precision=32).engine.backend
+    backend.tune()
     kind = family[0].config.model_type
-    assert scorer.fast.ignores_padding == (kind != "xlnet")
-    assert any(layer.first_token_only for layer in scorer.fast.layers.values()) == (kind not in ("xlnet", "gpt2"))
+    assert backend.fast.ignores_padding == (kind != "xlnet")
+    assert any(layer.first_token_only for layer in backend.fast.network.layers.values()) == (
+        kind not in ("xlnet", "gpt2")
+    )
 
 
 @pytest.mark.parametrize("kind", tiny.FAMILIES)
@@ -75,7 +77,8 @@ def test_the_model_is_left_as_it_was(family):
 def test_a_long_text_is_explained_as_the_model_saw_it(family):
     text = "you are a fool. " * 40
     limit = 32 if family[0].config.model_type == "xlnet" else None
-    explanation = Explainer(*family, parser="induced", max_length=limit).explain(text)
+    with pytest.warns(UserWarning, match="The text was cut at"):
+        explanation = Explainer(*family, parser="induced", max_length=limit).explain(text)
     own = own_logits(*family, text, truncation=True, max_length=limit or tiny.MAX_TOKENS).softmax(0)
     assert explanation.probability == pytest.approx(own.max().item(), abs=1e-5)
     assert len(explanation.words) == 200 and explanation.phrases[0].end == explanation.n_seen < 65
@@ -193,3 +196,25 @@ def test_cuda_agrees_with_the_cpu(family, method):
     )
     for one, other in zip(cpu, cuda, strict=True):
         assert one.word_scores == pytest.approx(other.word_scores, abs=2e-3)
+
+
+def test_idg_scores_words_by_default_and_carries_their_push(bert):
+    idg, ig = (Explainer(*bert, method, "right", n_steps=20).explain(TEXTS[0]) for method in ("idg", "ig"))
+    assert idg.settings["granularity"] == "word"
+    assert [phrase.push for phrase in idg.phrases] == pytest.approx([phrase.score for phrase in ig.phrases])
+    assert [cell.fill for cell in idg.view().cells] == [cell.fill for cell in ig.view().cells]
+
+
+def test_a_text_that_moves_the_model_little_is_pale():
+    explanation = Explainer(*tiny.make_classifier(initializer_range=0.05), parser="right").explain(TEXTS[0])
+    assert abs(explanation.phrases[0].score) == 1 and "1.00" not in explanation.view().cells[0].number
+    assert min(min(bytes.fromhex(cell.fill[1:])) for cell in explanation.view().cells) > 220
+
+
+def test_without_torch_s_private_kernels_the_plain_ones_give_the_same(bert, monkeypatch):
+    expected = Explainer(*bert, "ig", precision=32).explain(TEXTS[0]).word_scores
+    monkeypatch.setattr(torch.ops, "mkldnn", object())
+    monkeypatch.delattr(torch.cpu, "_is_avx512_bf16_supported")
+    explainer = Explainer(*bert, "ig")
+    explainer.engine.backend.tune()
+    assert explainer.explain(TEXTS[0]).word_scores == pytest.approx(expected, abs=1e-5)

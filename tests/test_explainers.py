@@ -1,5 +1,6 @@
 """Against closed forms, Captum and the shap library."""
 
+from functools import partial
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -12,10 +13,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idg_lightning import Explainer, UserError
+from idg_lightning.backends.huggingface import HuggingFaceBackend
 from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Captum, Interaction, Shap
+from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.masks import masked_outputs
-from idg_lightning.scoring.scorer import Case, Scorer
 from idg_lightning.text.parsers import RightBranching
 from idg_lightning.text.words import Text
 from tests import tiny
@@ -104,11 +106,11 @@ def test_ig_adds_up_to_the_change_in_output(bert, baseline):
 
 @pytest.mark.parametrize("precision", [32, "bf16"])
 @pytest.mark.parametrize("tolerance", [0.02, 0.002])
-@pytest.mark.parametrize("method", ["ig", "idg"])
+@pytest.mark.parametrize("method", [IG, IDG, partial(IDG, granularity="dimension")], ids=["ig", "word", "dimension"])
 def test_converged_is_truthful(method, tolerance, precision):
     parts, texts = (tiny.make_classifier(initializer_range=0.4), [row["text"] for row in tiny.sample_rows()[:8]])
-    ours = Explainer(*parts, method, "right", tolerance=tolerance, precision=precision).explain_many(texts)
-    exact = Explainer(*parts, method, "right", n_steps=300, precision=32).explain_many(texts)
+    ours = Explainer(*parts, method(tolerance=tolerance), "right", precision=precision).explain_many(texts)
+    exact = Explainer(*parts, method(n_steps=300), "right", precision=32).explain_many(texts)
     for one, reference in zip(ours, exact, strict=True):
         error = np.abs(np.subtract(one.word_scores, reference.word_scores)).sum() / np.abs(reference.word_scores).sum()
         assert one.converged and error <= 2 * tolerance
@@ -122,9 +124,9 @@ def test_too_few_nodes_do_not_converge():
 
 def test_methods_share_nodes_and_do_not_change_each_other(bert):
     def run(**methods):
-        scorer = Scorer(*bert, precision=32)
-        (outcome,) = Engine(scorer, RightBranching(), methods).explain([Request(Text.split(TEXT))])
-        return outcome.explanations, scorer.fast.tokens_run
+        backend = HuggingFaceBackend(*bert, precision=32)
+        (outcome,) = Engine(backend, RightBranching(), methods).explain([Request(Text.split(TEXT))])
+        return outcome.explanations, backend.fast.tokens_run
 
     (alone, _), (_, cost) = run(idg=IDG()), run(ig=IG(tolerance=1e-4))
     together, joint_cost = run(ig=IG(tolerance=1e-4), idg=IDG())
@@ -134,8 +136,8 @@ def test_methods_share_nodes_and_do_not_change_each_other(bert):
 
 @pytest.fixture(scope="module")
 def engine(bert):
-    methods = {"dimension": IDG(), "word": IDG(granularity="word"), "interaction": Interaction()}
-    return Engine(Scorer(*bert, precision=32), RightBranching(), methods)
+    methods = {"dimension": IDG(granularity="dimension"), "word": IDG(granularity="word"), "interaction": Interaction()}
+    return Engine(HuggingFaceBackend(*bert, precision=32), RightBranching(), methods)
 
 
 @given(trees, st.randoms(use_true_random=False))
@@ -195,14 +197,14 @@ def test_interaction_equals_its_closed_form(bert):
 
 @pytest.mark.parametrize(("removal", "filler"), [("pad", "[PAD]"), ("mask", "[MASK]"), ("delete", "")])
 def test_a_removed_word_is_one_token_and_each_mask_runs_once(bert, removal, filler):
-    scorer = Scorer(*bert, precision=32)
-    case = Case(scorer.encode([Text.split(TEXT)])[0], 1)
+    backend = HuggingFaceBackend(*bert, precision=32)
+    case = Case(backend.encode([Text.split(TEXT)])[0], 1)
     masks = np.array([[1, 1, 0, 1, 0, 1]] * 3, bool)
-    (outputs,) = masked_outputs(scorer, [case], [masks], removal, "log_odds")
-    masked_outputs(scorer, [case], [masks], removal, "probability")
+    (outputs,) = masked_outputs(backend, [case], [masks], removal, "log_odds")
+    masked_outputs(backend, [case], [masks], removal, "probability")
     text = f"you are {filler} a {filler} fool"
     assert outputs == pytest.approx([log_odds(*bert, text)] * 3, abs=1e-5)
-    assert scorer.fast.tokens_run == len(bert[1](text)["input_ids"])
+    assert backend.fast.tokens_run == len(bert[1](text)["input_ids"])
 
 
 def test_captum_adapter_equals_captum(bert):
@@ -220,5 +222,9 @@ def test_captum_adapter_makes_words_the_features(bert):
         for method in (Captum(name="FeatureAblation", baseline="zero"), IG(baseline="zero"))
     )
     assert ablation == pytest.approx(ig, abs=1e-4)
+    dimensions = model.table.embedding_dim
+    for options in ({}, {"sliding_window_shapes": [1, dimensions]}):
+        occlusion = Explainer(model, bert[1], Captum(name="Occlusion", baseline="zero", options=options), precision=32)
+        assert occlusion.explain(TEXT).word_scores == pytest.approx(ig, abs=1e-4)
     with pytest.raises(UserError, match="takes a function"):
         Captum(name="DeepLift")

@@ -14,7 +14,7 @@ from pyarrow import parquet
 
 from idg_lightning import UserError
 from idg_lightning.data import files
-from idg_lightning.data.corpus import Corpus
+from idg_lightning.data.corpus import Corpus, fingerprint
 
 CLEAN = 'text,label\nNA,0\nnull,1\n007,0\n"a, b; ""c""\nd",1\n'
 POSTS = [("NA", 0), ("null", 1), ("007", 0), ('a, b; "c"\nd', 1)]
@@ -392,7 +392,8 @@ def test_a_post_file_gives_what_load_gives(tmp_path):
     assert (file.class_counts, file.all_have_trees) == ([15, 25], False)
     assert file.sizes == {"train": 20, "val": 0, "test": 20, "unsupervised": 20}
     assert list(file.posts("train")) == corpus.splits["train"] and len(list(file.posts())) == 60
-    assert file.fingerprint("train") == Corpus({"test": corpus.splits["train"]}, corpus.classes).fingerprint()
+    streamed = fingerprint((("test", post) for post in file.posts("train")), corpus.classes)
+    assert streamed == Corpus({"test": corpus.splits["train"]}, corpus.classes).fingerprint()
 
 
 def test_stored_runs_keep_their_fingerprint():

@@ -1,6 +1,7 @@
 """Against worked examples, scikit-learn and SciPy."""
 
 import pickle
+from dataclasses import replace
 from functools import partial
 from itertools import groupby, islice
 
@@ -12,16 +13,19 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from idg_lightning import Explanation, Phrase
+from idg_lightning.data.corpus import Post
+from idg_lightning.evaluation.protocol import EvaluationProtocol
+from idg_lightning.evaluation.scores import MethodScores
 from idg_lightning.metrics.bias import bias_aucs
 from idg_lightning.metrics.bootstrap import PerPost, intervals, post_counts
-from idg_lightning.metrics.classification import classification_curves, classification_scores
-from idg_lightning.metrics.evaluation import PROTOCOLS, Evaluation
+from idg_lightning.metrics.classification import Decisions, classification_curves, classification_scores
 from idg_lightning.metrics.faithfulness import THRESHOLDS, Faithfulness
 from idg_lightning.metrics.levels import HighOrder
 from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
 from idg_lightning.metrics.plausibility import Plausibility, agreement
 from idg_lightning.metrics.spans import SpanOverlap, select_spans
 from idg_lightning.text.tree import Tree
+from idg_lightning.text.words import Text
 
 
 def computed(metric, *posts):
@@ -174,10 +178,14 @@ def test_classifier_scores_equal_scikit_learn(n_classes):
         "macro_f1": sk.f1_score(labels, predicted, average="macro"),
         "auroc": sk.roc_auc_score(labels, probabilities[:, 1] if n_classes == 2 else probabilities, multi_class="ovr"),
     }
-    assert {name: one[0] for name, one in classification_scores(probabilities, labels).items()} == pytest.approx(
-        expected
-    )
-    assert classification_curves(probabilities, labels)["confusion"] == sk.confusion_matrix(labels, predicted).tolist()
+    one_hot = np.eye(n_classes, dtype=bool)
+    decisions = Decisions(probabilities, one_hot[predicted], one_hot[labels], np.ones((60, n_classes), bool))
+    positive = 1 if n_classes == 2 else None
+    overall, by_class = classification_scores(decisions, positive, [np.ones(60)])
+    assert {name: one[0] for name, one in overall.items()} == pytest.approx(expected)
+    theirs = sk.precision_recall_fscore_support(labels, predicted)[:3]
+    assert np.vstack([by_class[name] for name in ("precision", "recall", "f1")]) == pytest.approx(np.array(theirs))
+    assert classification_curves(decisions, positive)["confusion"] == sk.confusion_matrix(labels, predicted).tolist()
 
 
 def test_bias_aucs_equal_scikit_learn_against_the_posts_that_name_another_community():
@@ -273,12 +281,14 @@ def test_an_order_that_is_no_permutation_is_refused(order):
 
 
 def test_a_method_is_better_only_where_the_paired_interval_excludes_zero():
-    generator, evaluation = np.random.default_rng(0), Evaluation(PROTOCOLS["thesis"], ["a", "b"])
-    post = {"probabilities": [0.1, 0.9], "rationale": None, "phrase_labels": []}
+    generator = np.random.default_rng(0)
+    scores = MethodScores(EvaluationProtocol())
     for index in range(30):
         # The posts differ far more than the methods do, so only a paired comparison can tell these apart.
         size = generator.uniform(0.1, 0.45)
         methods = {"right": [1, 0.5], "wrong": [0.5, 1], "right again": [1, 0.5] if index else [0.5, 1]}
-        evaluation.update(post, {k: explanation_of(v) for k, v in methods.items()}, additive(size + 0.01, size))
-    better = evaluation.compute()["better_than"]
+        for name, word_scores in methods.items():
+            explanation = replace(explanation_of(word_scores), method=name)
+            scores.update(index, Post("", Text.split("w w")), 1, explanation, additive(size + 0.01, size))
+    better = scores.compute(list(methods))["better_than"]
     assert better["comprehensiveness"] == better["sufficiency"] == {"right": ["wrong"], "right again": ["wrong"]}

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from idg_lightning import Explainer, UserError
-from idg_lightning.text.parsers import Cached, Induced, RightBranching, Spacy, Stanza
+from idg_lightning.runs.trees import CachedParser
+from idg_lightning.text.parsers import Induced, RightBranching, Spacy, Stanza
 from idg_lightning.text.words import Text
 
 TEXT = "they ((( really ))) left :) Stop. no no no"
@@ -134,8 +135,8 @@ def test_the_cache_parses_once_and_holds_no_text():
             return super().phrases(sentences)
 
     parser, texts = Counting(), [Text.split("a secret word"), Text.split("another")]
-    first, second = Cached(parser, "model"), Cached(parser, "other model")
+    first, second = CachedParser(parser, "model"), CachedParser(parser, "other model")
     assert first.parse(texts, None) == second.parse(texts[::-1], None)[::-1]
     assert parser.sentences == 2
     assert all(set(json.loads(line)) == {"format", "id", "spans"} for line in first.path.read_text().splitlines())
-    assert Cached(Induced(), "model").path != Cached(Induced(), "other model").path
+    assert CachedParser(Induced(), "model").path != CachedParser(Induced(), "other model").path

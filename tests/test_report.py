@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 from rich.console import Console
 
 from idg_lightning import Explainer, cli
-from idg_lightning.report.tables import verdicts
-from idg_lightning.report.terminal import print_tree
+from idg_lightning.draw.terminal import print_tree
+from idg_lightning.report.sentences import verdicts
 from idg_lightning.report.wandb import build_dashboard
 from tests import tiny
 
@@ -89,7 +89,7 @@ def test_no_two_labels_of_a_tree_overlap(n_words):
 def test_the_terminal_shows_text_as_text(bert):
     for text, shown in ((MARKUP, MARKUP), (ESCAPES, SPELLED)):
         console = Console(file=io.StringIO(), width=200)
-        print_tree(Explainer(*bert, parser="right").explain(text), console)
+        print_tree(Explainer(*bert, parser="right").explain(text).view(), console)
         assert shown in console.file.getvalue() and "\x1b" not in console.file.getvalue()
 
 
@@ -109,16 +109,17 @@ def test_one_explanation_s_page(bert, page):
 def test_the_browser_over_posts(run, page):
     page.goto((run.folder / "report.html").as_uri())
     assert page.inner_text("#count") == "15 of 15 posts"
-    assert all(
-        page.locator("img").evaluate_all(
-            "images => Promise.all(images.map(i => (i.loading = 'eager', i.decode().then(() => true))))"
-        )
+    widths = page.locator("img").evaluate_all(
+        "images => Promise.all(images.map(i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))))"
     )
+    assert len(widths) == len(list(run.folder.glob("figures/*.png"))) > 10 and min(widths) > 100
     for query, shown in (("</script>", MARKUP), ("[red]", SPELLED)):
         page.fill("#search", query)
         assert (page.inner_text("#count"), page.text_content("#text")) == ("1 of 15 posts", shown)
+        page.wait_for_selector("#post:not([aria-busy])")
+        assert page.locator("#tree .idg-cell").first.get_attribute("title").startswith(f"{shown}: ")
+        assert page.locator("#tree b, #tree script").count() == 0
     assert page.locator("#methods td:first-child").all_text_contents() == ["rationale", "idg", "interaction", "ig"]
-    assert "score" in page.locator("#tree .idg-cell").first.get_attribute("title")
     page.fill("#search", "")
     (_, false_positives), (false_negatives, _) = run.metrics["classifier_curves"]["test"]["confusion"]
     for outcome, count in (("false negatives", false_negatives), ("false positives", false_positives)):
@@ -130,6 +131,36 @@ def test_the_browser_over_posts(run, page):
     assert page.input_value("#search") == driver and driver in page.text_content("#text").lower()
     page.check("#unconverged")
     assert page.inner_text("#count") == "0 of 15 posts"
+
+
+def test_the_page_tells_errors_for_each_class_of_a_multi_label_model(page, tmp_path):
+    folder = tiny.save_classifier(tmp_path / "model", labels=("rude", "threat"), problem_type=tiny.MULTI_LABEL)
+    texts = [row["text"] for row in tiny.sample_rows()[:20]]
+    probabilities = tiny.own_logits(folder, texts).sigmoid()
+    threshold = probabilities[:, 1].sort().values[9:11].mean().item()
+    tiny.write_rows(tmp_path / "posts.csv", ["text", "threat", "rude"], [(t, i % 2, 0) for i, t in enumerate(texts)])
+    options = [
+        "--method",
+        "ig",
+        "--threshold",
+        threshold,
+        "--input",
+        tmp_path / "posts.csv",
+        "--output",
+        tmp_path / "run",
+    ]
+    with pytest.raises(SystemExit, match="0"):
+        cli.explain([str(folder), *map(str, options)])
+    page.goto((tmp_path / "run" / "report.html").as_uri())
+    flagged = probabilities >= threshold
+    expected = {
+        "false positives: threat": flagged[::2, 1].sum(),
+        "false negatives: threat": (~flagged[1::2, 1]).sum(),
+        "false positives: rude": flagged[:, 0].sum(),
+    }
+    for outcome, count in expected.items():
+        page.select_option("#outcome", outcome)
+        assert page.inner_text("#count") == f"{count} of 20 posts"
 
 
 def offline_records(folder):

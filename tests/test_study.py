@@ -9,24 +9,25 @@ import pytest
 import torch
 from hydra import compose, initialize_config_dir
 from lightning import Callback, Trainer
-from omegaconf import OmegaConf
+from sklearn.metrics import roc_auc_score
 
 from idg_lightning import Explainer, UserError
 from idg_lightning.__main__ import CONF
 from idg_lightning.callbacks.evaluate import Evaluate
 from idg_lightning.callbacks.explain import Explain
+from idg_lightning.callbacks.report import Report
 from idg_lightning.classifier import Classifier
 from idg_lightning.data import files
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.dropout import fast_dropout
-from idg_lightning.explainers import IDG, IG, Random
+from idg_lightning.explainers import IDG, IG, Method, Random
 from idg_lightning.metrics.faithfulness import Faithfulness
 from idg_lightning.metrics.plausibility import Plausibility
-from idg_lightning.study.checks import build, check_options
+from idg_lightning.study.build import build
+from idg_lightning.study.settings import typed_settings
 from idg_lightning.text.parsers import Induced, RightBranching
 from tests import tiny
-
-QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "accelerator": "cpu"}
+from tests.tiny import QUIET
 
 
 @pytest.mark.parametrize(
@@ -40,9 +41,18 @@ QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": 
 )
 def test_every_config_composes_and_builds(override):
     with initialize_config_dir(str(CONF), version_base="1.3"):
-        settings = OmegaConf.to_container(compose("config", [override, "output_dir=unused"]), resolve=True)
-    check_options(settings)
-    assert all(build(part) for part in [settings["parser"], *settings["explainer"].values()])
+        settings = typed_settings(compose("config", [override, "output_dir=unused"]))
+    explain, evaluate, report = map(build, settings.callbacks.values())
+    assert [type(one) for one in (explain, evaluate, report)] == [Explain, Evaluate, Report]
+    group, _, choice = override.partition("=")
+    if group == "explainer":
+        assert list(explain.methods) == [choice] and isinstance(explain.methods[choice], Method)
+    elif group == "baseline":
+        assert explain.methods["idg"].baseline == explain.methods["ig"].baseline == choice
+    elif group == "parser":
+        assert explain.parser.name == choice
+    else:
+        assert settings.name == choice and explain.methods["idg"].granularity == "dimension"
 
 
 def test_the_study_trains_explains_and_reports(study, tmp_path):
@@ -97,14 +107,23 @@ def test_callbacks_in_a_default_trainer_equal_a_direct_call(bert, posts_file, tm
         assert evaluate.metrics["methods"]["idg"][name]["mean"] == pytest.approx(value.item(), abs=1e-4)
 
 
+def test_callbacks_work_in_any_order_and_on_part_of_the_posts(bert, posts_file, tmp_path):
+    evaluate = Evaluate()
+    callbacks = [Report(figures=False), evaluate, Explain(tmp_path, {"ig": IG()}, Induced())]
+    data = PostDataModule(files.load(str(posts_file)), bert[1], batch_size=4)
+    Trainer(callbacks=callbacks, limit_test_batches=2, **QUIET).test(Classifier(*bert), data, verbose=False)
+    assert evaluate.metrics["posts"] == evaluate.metrics["classifier"]["accuracy"]["n"] == 8
+    assert "8 test posts" in (tmp_path / "report.html").read_text()
+
+
 def test_leaving_out_levels_saves_masks_and_changes_no_other_figure(bert, posts_file, tmp_path):
     def evaluated(name, **options):
-        methods = {"idg": IDG(), "idg_word": IDG(granularity="word")}
+        methods = {"idg": IDG(granularity="dimension"), "idg_word": IDG(granularity="word")}
         callbacks = [Explain(tmp_path / name, methods, Induced(), precision=32), evaluate := Evaluate(**options)]
         data = PostDataModule(files.load(str(posts_file)), bert[1])
         Trainer(callbacks=callbacks, **QUIET).test(Classifier(*bert), data, verbose=False)
         means = {(m, k): one["mean"] for m, scores in evaluate.metrics["methods"].items() for k, one in scores.items()}
-        return means, sum(len(post["probabilities"]) for post in evaluate.run.masks.values())
+        return means, sum(len(post["probabilities"]) for post in evaluate.explain.run.masks.values())
 
     (full, all_masks), (lean, fewer_masks) = evaluated("all"), evaluated("some", high_order=["idg"])
     assert full.keys() - lean.keys() == {("idg_word", "aucpc_ho"), ("idg_word", "aospc_ho")}
@@ -160,8 +179,8 @@ def test_one_post_cannot_sink_a_run_but_many_do(bert, posts_file, tmp_path):
     texts = [post.text.string for post in corpus.splits["test"]]
 
     class SometimesNaN(Random):
-        def attribute(self, scorer, cases, trees):
-            attributions = super().attribute(scorer, cases, trees)
+        def attribute(self, backend, cases, trees):
+            attributions = super().attribute(backend, cases, trees)
             for case, attribution in zip(cases, attributions, strict=True):
                 attribution.scores *= np.nan if case.encoded.text.string == texts[0] else 1
             return attributions
@@ -197,6 +216,11 @@ def test_many_unconverged_integrals_fail_the_run(study, tmp_path):
         ("parser=given", "parser=induced"),
         ("explainer=rationale_head", "model.rationale_weight"),
         ("+trainer.speed=9", "Change trainer"),
+        ("+model.learning_rte=1", "There is no setting model.learning_rte. Did you mean learning_rate?"),
+        ("+sede=1", "Did you mean seed?"),
+        ("+explainer.ig.steps=3", "unexpected keyword argument 'steps'"),
+        ("model.batch_size=many", "model.batch_size is not valid"),
+        ("explain.target=spam", "Its classes are: harmless, insult"),
     ],
 )
 def test_mistakes_stop_the_run_before_training(study, tmp_path, override, cure):
@@ -234,7 +258,10 @@ def test_classes_are_matched_by_name_not_by_position(study, tmp_path):
     assert accuracy("renamed", ("ok", "bad"), "model.labels=[harmless,insult]") == straight
     assert "model.labels" in accuracy("unknown", ("ok", "bad"))
     assert "model.positive" in accuracy("multi", "xyz", problem_type="multi_label_classification")
-    assert 0 < accuracy("sigmoid", ("toxic",)) < 1
+    rows = [row for row in tiny.sample_rows() if row["split"] == "test"][:12]
+    sigmoid = accuracy("sigmoid", ("toxic",))
+    logits = tiny.own_logits(tmp_path / "sigmoid", [row["text"] for row in rows])
+    assert sigmoid == pytest.approx(roc_auc_score([row["label"] == "insult" for row in rows], logits[:, 0])) != 0.5
 
 
 def test_a_sweep_trains_once_for_each_model_and_compares(study, tmp_path):

@@ -13,6 +13,8 @@ import idg_lightning
 SAMPLE = Path(idg_lightning.__file__).parent / "data" / "sample.csv"
 FAMILIES = ("bert", "distilbert", "roberta", "xlm-roberta", "modernbert", "xlnet", "gpt2")
 MAX_TOKENS = 64
+MULTI_LABEL = "multi_label_classification"
+QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "accelerator": "cpu"}
 
 
 def sample_rows():
@@ -83,6 +85,20 @@ def save_classifier(folder, *arguments, **options):
     for part in make_classifier(*arguments, **options):
         part.save_pretrained(folder)
     return folder
+
+
+def own_logits(model, texts):
+    """Of a folder, or of a model and its tokenizer, a text at a time and by transformers alone."""
+    if isinstance(model, Path):
+        model = hf.AutoModelForSequenceClassification.from_pretrained(model), hf.AutoTokenizer.from_pretrained(model)
+    with torch.no_grad():
+        return torch.cat([model[0](**model[1](text, return_tensors="pt")).logits for text in texts])
+
+
+def write_rows(path, header, rows):
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+    return path
 
 
 def write_posts(path, train=24, val=8, test=12):

@@ -1,4 +1,12 @@
-# These run after `Explain`, in this order.
+explain:
+  _target_: idg_lightning.callbacks.explain.Explain
+  folder: ${output_dir}  # in a sweep, the job's own folder under it
+  methods: ${explainer}
+  parser: ${parser}
+  target: ${explain.target}
+  precision: ${explain.precision}
+  token_budget: ${explain.token_budget}
+  cache_trees: true
 evaluate:
   _target_: idg_lightning.callbacks.evaluate.Evaluate
   protocol: ${evaluate.protocol}

@@ -1,1 +1,1 @@
-"""Thin Lightning callbacks over the explainers, metrics and reports."""
+"""Thin Lightning callbacks over the stages. Each works in a later hook than those it needs, so any order does."""

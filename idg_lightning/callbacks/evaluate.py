@@ -1,28 +1,28 @@
 """Score the explanations of each test batch, and write `metrics.json`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
-from idg_lightning.callbacks.explain import explain_before
-from idg_lightning.choices import REMOVALS
+from idg_lightning.callbacks.explain import explain_of
 from idg_lightning.data.batches import Batch
-from idg_lightning.errors import UserError, require_choice
-from idg_lightning.metrics.evaluation import PROTOCOLS
-from idg_lightning.metrics.masking import record_masks
-from idg_lightning.metrics.summary import summarise
-from idg_lightning.scoring.masks import filler_id
-from idg_lightning.storage.files import Record
+from idg_lightning.errors import UserError
+from idg_lightning.evaluation.evaluation import Evaluation
+from idg_lightning.evaluation.protocol import EvaluationProtocol
+from idg_lightning.evaluation.results import Metrics
+from idg_lightning.ranks import gather
+from idg_lightning.runs.contract import Evaluating, claim
 
 
 class Evaluate(Callback):
-    """Goes after an `Explain` among the Trainer's callbacks, and leaves its result in `metrics` on rank 0.
+    """Needs an `Explain` among the Trainer's callbacks, and leaves its result in `metrics` on rank 0.
 
     The run fails if more than the share `max_failures` of the posts, and more than one, fail or do not converge.
     `high_order` names the methods that get the high-order metrics, which take most of the time; by default, all do.
     """
+
+    metrics: Metrics
 
     def __init__(
         self,
@@ -31,44 +31,49 @@ class Evaluate(Callback):
         max_failures: float = 0.2,
         high_order: Sequence[str] | None = None,
     ) -> None:
-        require_choice("evaluate.protocol", protocol, PROTOCOLS)
-        require_choice("evaluate.removal", removal, REMOVALS)
-        if not isinstance(high_order, list | tuple | None):
-            raise UserError(f"evaluate.high_order={high_order} is not a list. Write it as [idg], or [] for none.")
         if not isinstance(max_failures, int | float) or not 0 <= max_failures <= 1:
             raise UserError(f"evaluate.max_failures={max_failures} is not valid. Give a share from 0 to 1.")
-        self.protocol = replace(PROTOCOLS[protocol], high_order=high_order)
-        self.removal, self.max_failures = removal, max_failures
-        self.metrics: Record = {}
+        self.protocol = EvaluationProtocol(protocol, removal, high_order)
+        self.max_failures = max_failures
 
-    def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self.explain = explain_before(self, trainer)
-        self.run, self.scorer = self.explain.run, self.explain.engine.scorer
-        filler_id(self.scorer, self.removal)
+    def on_test_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self.explain = explain_of(trainer, self)
+        backend = self.explain.engine.backend
+        backend.require_removal(self.protocol.removal)
+        self.evaluation = Evaluation(backend.head, self.explain.method_names, self.protocol)
         if trainer.is_global_zero:
-            self.run.require(evaluate={"protocol": self.protocol.name, "removal": self.removal})
-        # Methods that an earlier command finished on these posts stay in the table.
-        loader: Any = trainer.test_dataloaders
-        self.methods = [
-            name
-            for name in dict.fromkeys([*self.run.read("run").get("methods", {}), *self.explain.methods])
-            if name in self.explain.methods or all(self.run.has_tried(name, post.id) for post in loader.dataset.posts)
-        ]
+            settings = {"protocol": self.protocol.name, "removal": self.protocol.removal}
+            claim(self.explain.run, Evaluating(settings, posts=len(self.explain.part.posts)))
+        trainer.strategy.barrier()
 
     def on_test_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, index: int, loader_index: int = 0
-    ) -> None:
-        record_masks(self.run, self.scorer, self.explain.split, batch.posts, self.methods, self.protocol, self.removal)
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, *indices: int
+    ) -> None:  # type: ignore[override]
+        self.evaluation.add_predictions(batch.part.split, batch.explained)
+        if batch.part.to_explain:
+            backend = self.explain.engine.backend
+            self.evaluation.add_explanations(backend, batch.explained, batch.positions, self.explain.cache)
 
     def on_test_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        evaluation, *others = gather(self.evaluation)
         if not trainer.is_global_zero:
             return
-        self.metrics = summarise(self.run, self.explain.split, self.explain.post_ids, self.methods, self.protocol)
-        self.run.write("metrics", self.metrics)
-        posts, failed = self.metrics["posts"], self.metrics["failed"]
+        for other in others:
+            evaluation.merge(other)
+        explain = self.explain
+        self.metrics = evaluation.compute(explain.part.split, explain.parser.settings(), explain.batches.corpus.skipped)
+        explain.run.write("metrics", dict(self.metrics))
+
+    def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if trainer.is_global_zero:
+            self._refuse_many_failures()
+
+    def _refuse_many_failures(self) -> None:
+        posts = self.metrics["posts"]
+        failed = self.metrics["failed"]
         allowed = max(self.max_failures * posts, 1) if self.max_failures else 0
         if failed > allowed or failed == posts:
-            raise UserError(f"{failed} of {posts} posts failed. See the causes in {self.run.failures.path}.")
+            raise UserError(f"{failed} of {posts} posts failed. See the causes in {self.explain.run.failures.path}.")
         for name, count in self.metrics["not_converged"].items():
             # A fixed number of nodes is the user's choice of accuracy.
             if count > allowed and not self.explain.engine.settings.get(name, {}).get("n_steps"):

@@ -1,28 +1,37 @@
-"""Explain each test batch into a run's folder."""
+"""Explain each test batch."""
 
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Callback, LightningModule, Trainer
 
-from idg_lightning import models
-from idg_lightning.data.batches import Batch
+from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.loading import fingerprint, require_trained_classifier
+from idg_lightning.classifier import Classifier
+from idg_lightning.data.batches import Batch, Batches
 from idg_lightning.engine import Engine
 from idg_lightning.errors import UserError
+from idg_lightning.evaluation.posts import check_targets, explain_posts, predict_posts
 from idg_lightning.explainers import Method
-from idg_lightning.recording import record_explanations, register
-from idg_lightning.scoring.scorer import Scorer
-from idg_lightning.storage.run import Run
+from idg_lightning.runs.cache import RunCache, finished_methods
+from idg_lightning.runs.contract import Explaining, Origin, claim, read_settings
+from idg_lightning.runs.migration import TRAINER
+from idg_lightning.runs.run import Run
+from idg_lightning.runs.trees import CachedParser
 from idg_lightning.text.parsers import Parser
 
 
 class Explain(Callback):
-    """Writes `predictions/` and `explanations/`, and skips what the folder holds already.
+    """Leaves each test batch's explanations in `batch.explained`, and caches them in `folder`.
 
-    Without a `scorer` it makes one, in `precision`, from the `Classifier` under test.
-    With no `methods` it only predicts.
+    Args:
+        target: the class to explain, by name or index; by default, the one decided for.
+        cache_trees: whether parsed trees are kept in the user's cache folder, for other runs too.
+        origin: what the folder's work comes from; by default, a Trainer on its data.
     """
 
     def __init__(
@@ -30,51 +39,85 @@ class Explain(Callback):
         folder: str | Path,
         methods: Mapping[str, Method],
         parser: Parser,
-        scorer: Scorer | None = None,
-        split: str = "test",
         precision: str | int = "auto",
+        target: str | int | None = None,
+        token_budget: int | None = None,
+        cache_trees: bool = False,
+        origin: Origin | None = None,
     ) -> None:
-        self.folder, self.methods, self.parser, self.scorer = Path(folder), methods, parser, scorer
-        self.split, self.precision = split, precision
-        self.held = ExitStack()
+        if not methods:
+            raise UserError("No explainer is chosen. Give one or more, as in explainer=[idg,ig].")
+        for name in methods:
+            if not re.fullmatch(r"[\w-]+", name):
+                raise UserError(f"The explainer's name {name!r} becomes a file's. Use letters, digits, _ and - only.")
+        self.folder = Path(folder)
+        self.methods = methods
+        self.parser = parser
+        self.precision = precision
+        self.target = target
+        self.token_budget = token_budget
+        self.cache_trees = cache_trees
+        self.origin = origin
+        self._lock = ExitStack()
 
-    def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
-        classifier: Any = module
-        max_length = getattr(getattr(trainer, "datamodule", None), "max_length", None)
-        scorer = self.scorer or Scorer(
-            classifier.model, classifier.tokenizer, self.precision, module.device, max_length
+    def make_backend(self, classifier: Classifier, batches: Batches, device: torch.device) -> HuggingFaceBackend:
+        head = classifier.head_for(batches.corpus)
+        check_targets(batches.parts[0].posts, head, self.target)
+        return HuggingFaceBackend(
+            classifier.model, classifier.tokenizer, head, self.precision, device, batches.max_length, self.token_budget
         )
-        self.engine = Engine(scorer, self.parser, self.methods)
+
+    def on_test_start(self, trainer: Trainer, module: Any) -> None:
+        require_trained_classifier(module.model)
+        self.batches: Batches = trainer.test_dataloaders.dataset  # type: ignore[union-attr]
+        self.part = self.batches.parts[0]
+        backend = self.make_backend(module, self.batches, module.device)
+        backend.tune()  # at once, so that a resumed run rounds as an uninterrupted one does
+        weights = fingerprint(module.model, module.tokenizer)
+        parser = CachedParser(self.parser, (weights, backend.max_length)) if self.cache_trees else self.parser
+        self.engine = Engine(backend, parser, self.methods)
+
         self.run = Run(self.folder, trainer.global_rank)
         if trainer.is_global_zero:
-            self.held.enter_context(self.run.locked())
-            register(self.run, self.engine, models.fingerprint(classifier.model, classifier.tokenizer))
+            self._lock.enter_context(self.run.locked())
+            origin = self.origin or Origin(TRAINER, self.batches.corpus.fingerprint())
+            claim(self.run, origin, Explaining.of(self.engine, weights, self.target))
         trainer.strategy.barrier()
 
-    def on_test_batch_end(
-        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Batch, index: int, loader_index: int = 0
-    ) -> None:
-        record_explanations(self.run, self.engine, self.split, batch.posts, list(self.methods))
+        recorded = list(read_settings(self.run)["methods"])
+        others = [name for name in recorded if name not in self.methods]
+        finished = finished_methods(self.run, others, [post.id for post in self.part.posts])
+        self.method_names = [name for name in recorded if name in self.methods or name in finished]
+        """With those that an earlier command finished on these posts, which stay in the tables."""
+        self.cache = RunCache(self.run, backend.head, self.part.split, list(self.methods), finished)
+
+    def on_test_batch_start(self, trainer: Trainer, module: LightningModule, batch: Batch, *indices: int) -> None:  # type: ignore[override]
+        if batch.part.to_explain:
+            batch.explained = explain_posts(self.engine, batch.posts, batch.part.split, self.target, self.cache)
+        else:
+            batch.explained = predict_posts(self.engine, batch.posts, batch.part.split, self.cache)
 
     def on_test_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        loader: Any = trainer.test_dataloaders
-        self.post_ids = [post.id for post in loader.dataset.posts]
         trainer.strategy.barrier()
         if trainer.is_global_zero:
-            self.run.consolidate(self.post_ids, self.split, self.methods)
+            splits = self.batches.corpus.splits
+            self.cache.consolidate(
+                {part.split: [post.id for post in splits[part.split]] for part in self.batches.parts}
+            )
         trainer.strategy.barrier()
 
     def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
-        self.held.close()
+        self._lock.close()
 
     def on_exception(self, trainer: Trainer, module: LightningModule, exception: BaseException) -> None:
-        self.held.close()
+        self._lock.close()
 
 
-def explain_before(callback: Callback, trainer: Trainer) -> Explain:
-    callbacks = trainer.callbacks  # type: ignore[attr-defined]
-    for earlier in reversed(callbacks[: callbacks.index(callback)]):
-        if isinstance(earlier, Explain):
-            return earlier
-    name = type(callback).__name__
-    raise UserError(f"{name} reads what Explain writes. Pass callbacks=[Explain(...), {name}()], in that order.")
+def explain_of(trainer: Trainer, user: Callback) -> Explain:
+    found = [callback for callback in trainer.callbacks if isinstance(callback, Explain)]  # type: ignore[attr-defined]
+    if len(found) != 1:
+        raise UserError(
+            f"{type(user).__name__} needs one Explain among the Trainer's callbacks, and there are {len(found)}. "
+            "Give one, with all the methods."
+        )
+    return found[0]

@@ -2,20 +2,20 @@
 
 from lightning import Callback, LightningModule, Trainer
 
-from idg_lightning.callbacks.explain import explain_before
+from idg_lightning.callbacks.explain import explain_of
 from idg_lightning.report.publish import publish
-from idg_lightning.report.results import Results
+from idg_lightning.runs.stored import StoredRun
 
 
 class Report(Callback):
-    """Goes after `Explain`, and after `Evaluate` if there is one."""
+    """Needs an `Explain` among the Trainer's callbacks, and shows the metrics of an `Evaluate` if there is one."""
 
     def __init__(self, figures: bool = True) -> None:
         self.figures = figures
 
     def on_test_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self.folder = explain_before(self, trainer).folder
+        self.folder = explain_of(trainer, self).folder
 
     def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero:
-            publish(Results(self.folder), self.figures)
+            publish(StoredRun(self.folder), self.figures)

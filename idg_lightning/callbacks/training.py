@@ -1,4 +1,4 @@
-"""Callbacks that make a resumed fit end as an uninterrupted one does."""
+"""Callbacks of a fit. With them, a resumed one ends as an uninterrupted one does."""
 
 from time import perf_counter
 from typing import Any
@@ -24,6 +24,15 @@ class EarlyStopping(callbacks.EarlyStopping):
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         trainer.should_stop |= self.stopped_epoch > 0
+
+
+class CountCutPosts(Callback):
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        batches = trainer.train_dataloader.dataset  # type: ignore[union-attr]
+        (texts,) = batches.encoded
+        n_cut = sum(text.is_cut for text in texts)
+        if n_cut and trainer.is_global_zero:
+            print(f"{n_cut} of {len(texts)} training posts are cut at model.max_length={batches.max_length}.")
 
 
 class History(Callback):

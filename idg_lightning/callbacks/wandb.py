@@ -11,22 +11,22 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import WandbLogger
 
-from idg_lightning.callbacks.explain import explain_before
+from idg_lightning.callbacks.explain import explain_of
 from idg_lightning.errors import first_line, require_choice
-from idg_lightning.report.results import Results
 from idg_lightning.report.wandb import logged_in, upload
+from idg_lightning.runs.stored import StoredRun
 
 
 class WandbUpload(Callback):
-    """Goes after `Evaluate` and `Report`, in a Trainer whose logger is a `WandbLogger`."""
+    """Uploads what `Evaluate` and `Report` made, in a Trainer whose logger is a `WandbLogger`."""
 
     def __init__(self, with_texts: bool = False) -> None:
         self.with_texts = with_texts
 
-    def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:
+    def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         logger: Any = trainer.logger
-        if trainer.is_global_zero:
-            upload(logger.experiment, Results(explain_before(self, trainer).folder), self.with_texts)
+        if stage == "test" and trainer.is_global_zero:
+            upload(logger.experiment, StoredRun(explain_of(trainer, self).folder), self.with_texts)
 
 
 @dataclass

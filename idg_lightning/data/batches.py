@@ -1,96 +1,92 @@
-"""Batches of posts of similar length, shared out over ranks."""
+"""Posts as batches of tensors."""
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
-from torch.utils.data import Dataset, DistributedSampler
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import Dataset
 
-from idg_lightning.data.corpus import Post
-from idg_lightning.models import Tokenizer
-from idg_lightning.scoring.encoding import encode
+from idg_lightning.backends.encoding import Encoded, Tokenizer, encode
+from idg_lightning.data.corpus import Corpus, Post
 
 UNLABELLED = -1
-POOL = 50
-"""Batches sorted by length together in training: few enough that batches differ between epochs."""
 
 
-class Posts(list[Post]):
-    """A batch's posts. Lightning moves what has a `to` whole, and would otherwise walk into each post."""
+@dataclass(frozen=True)
+class Part:
+    """Posts of one split that are batched together."""
 
-    def to(self, *args: object, **kwargs: object) -> "Posts":
-        return self
+    split: str
+    posts: Sequence[Post]
+    batch_size: int
+    to_explain: bool = True
+    """If not, a test only predicts them."""
 
 
 @dataclass
 class Batch:
-    posts: Posts
-    inputs: dict[str, torch.Tensor]
+    """It may be empty, on a rank that has no post in this step."""
+
+    part: Part
+    positions: list[int]
+    """Where its posts stand in the part."""
+    inputs: dict[str, torch.Tensor] | None
+    """None if the tokenizer has no pad token to make the rows equally long with."""
     labels: torch.Tensor
     rationales: torch.Tensor
     """Per token: 1 if any annotator marked its word, 0 if none did, `UNLABELLED` if that is not known."""
+    explained: Any = None
+    """Each post's `ExplainedPost`, once the `Explain` callback has seen the batch."""
+
+    @property
+    def posts(self) -> list[Post]:
+        return [self.part.posts[position] for position in self.positions]
+
+    def to(self, device: torch.device, **options: Any) -> "Batch":
+        """Lightning would otherwise walk into every post of the part."""
+        inputs = self.inputs and {name: tensor.to(device, **options) for name, tensor in self.inputs.items()}
+        labels = self.labels.to(device, **options)
+        return Batch(self.part, self.positions, inputs, labels, self.rationales.to(device, **options))
 
 
 class Batches(Dataset[Batch]):
-    """Posts, tokenized once and fetched a list of indices at a time."""
+    """The posts of some parts of a corpus, tokenized once, and fetched a batch at a time."""
 
-    def __init__(self, posts: Sequence[Post], tokenizer: Tokenizer, max_length: int | None) -> None:
-        self.posts, self.tokenizer = posts, tokenizer
-        self.encoded = encode(tokenizer, [post.text for post in posts], max_length)
-        self.lengths = [len(encoded.ids) for encoded in self.encoded]
+    def __init__(self, corpus: Corpus, parts: Sequence[Part], tokenizer: Tokenizer, max_length: int | None) -> None:
+        self.corpus = corpus
+        self.parts = parts
+        self.tokenizer = tokenizer
+        self.max_length = max_length
+        self.encoded = [encode(tokenizer, [post.text for post in part.posts], max_length) for part in parts]
 
-    def __getitem__(self, indices: list[int]) -> Batch:  # type: ignore[override]
-        posts = Posts(self.posts[index] for index in indices)
-        shape = len(indices), max((self.lengths[index] for index in indices), default=0)
-        inputs = {
-            "input_ids": torch.full(shape, self.tokenizer.pad_token_id or 0),
-            "attention_mask": torch.zeros(shape, dtype=torch.long),
-        }
-        rationales = torch.full(shape, float(UNLABELLED))
-        for row, index in enumerate(indices):
-            encoded, length = self.encoded[index], self.lengths[index]
-            place = row, slice(-length, None) if self.tokenizer.padding_side == "left" else slice(length)
-            inputs["input_ids"][place] = torch.from_numpy(encoded.ids)
-            inputs["attention_mask"][place] = 1
-            if encoded.type_ids is not None:
-                types = inputs.setdefault("token_type_ids", torch.zeros(shape, dtype=torch.long))
-                types[place] = torch.from_numpy(encoded.type_ids)
-            if rationale := posts[row].rationale:
-                marks = torch.tensor([*(float(share > 0) for share in rationale), UNLABELLED])
-                rationales[place] = marks[encoded.word_of_token]
+    def __getitem__(self, key: tuple[int, list[int]]) -> Batch:  # type: ignore[override]
+        """`key` is a part's index, and positions in that part."""
+        part_index, positions = key
+        part = self.parts[part_index]
+        if not positions:
+            return Batch(part, [], {}, torch.empty(0, dtype=torch.long), torch.empty(0, 0))
+        posts = [part.posts[position] for position in positions]
+        texts = [self.encoded[part_index][position] for position in positions]
         labels = torch.tensor([UNLABELLED if post.label is None else post.label for post in posts])
-        return Batch(posts, inputs, labels.long(), rationales)
+        marks = [_token_marks(post, text) for post, text in zip(posts, texts, strict=True)]
+        rationales = pad_sequence(marks, True, UNLABELLED, self.tokenizer.padding_side)
+        return Batch(part, positions, self._inputs(texts), labels, rationales)
+
+    def _inputs(self, texts: Sequence[Encoded]) -> dict[str, torch.Tensor] | None:
+        equally_long = len({len(text.ids) for text in texts}) == 1
+        if self.tokenizer.pad_token is None and not equally_long:
+            return None
+        columns = {"input_ids": [text.ids.tolist() for text in texts]}
+        if type_ids := [text.type_ids.tolist() for text in texts if text.type_ids is not None]:
+            columns["token_type_ids"] = type_ids
+        return dict(self.tokenizer.pad(columns, not equally_long, return_attention_mask=True, return_tensors="pt"))
 
 
-class LengthBuckets(DistributedSampler[list[int]]):
-    """Yields one rank's batches. Every post goes to exactly one rank, and all ranks take equally many steps.
-
-    Each step's posts are dealt round the ranks in order of length, which balances the work; a rank may get
-    an empty batch. Being a `DistributedSampler` keeps Lightning from adding its own, which repeats posts.
-    """
-
-    def __init__(
-        self, lengths: Sequence[int], batch_size: int, rank: int, ranks: int, shuffle: bool, seed: int
-    ) -> None:
-        super().__init__(lengths, ranks, rank, shuffle, seed)  # type: ignore[arg-type]
-        self.lengths, self.step_size = lengths, batch_size * ranks
-
-    def __len__(self) -> int:
-        return -(-len(self.lengths) // self.step_size)
-
-    def __iter__(self) -> Iterator[list[int]]:
-        generator = random.Random(f"{self.seed} {self.epoch}")
-        order = list(range(len(self.lengths)))
-        if self.shuffle:
-            generator.shuffle(order)
-        pools = _chunks(order, POOL * self.step_size) if self.shuffle else [order]
-        steps = [s for pool in pools for s in _chunks(sorted(pool, key=self.lengths.__getitem__), self.step_size)]
-        # Also when not training: with lengths mixed, the progress bar's time left holds from the start.
-        generator.shuffle(steps)
-        for step in steps:
-            yield step[self.rank :: self.num_replicas]
-
-
-def _chunks(items: list[int], size: int) -> list[list[int]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def _token_marks(post: Post, text: Encoded) -> torch.Tensor:
+    marks = np.full(len(text.ids), UNLABELLED, np.float32)
+    if post.rationale:
+        marks[text.in_word] = np.array(post.rationale)[text.word_of_token[text.in_word]] > 0
+    return torch.from_numpy(marks)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import xxhash
 
+from idg_lightning.classes import DataClasses
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text
 
@@ -59,8 +60,14 @@ class Corpus:
         posts = ((split, post) for split in splits or SPLITS for post in self.splits.get(split, []))
         return fingerprint(posts, self.classes, self.added_tokens)
 
-    def rationale_faults(self, split: str) -> dict[str, int]:
-        return dict(Counter(post.rationale_fault for post in self.splits[split] if post.rationale_fault))
+    def data_classes(self, counts: Sequence[int] | None = None) -> DataClasses:
+        """`counts` are the posts of each class, where they are not held here."""
+        if counts is None:
+            by_label = Counter(post.label for posts in self.splits.values() for post in posts)
+            counts = [by_label[label] for label in range(len(self.classes))]
+        return DataClasses(
+            tuple(self.classes), tuple(counts), self.stated_order, self.positive, tuple(self.flags), tuple(self.shares)
+        )
 
 
 def fingerprint(posts: Iterable[tuple[str, Post]], classes: Sequence[str], added_tokens: Sequence[str] = ()) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from idg_lightning.errors import UserError, first_line
-from idg_lightning.storage.files import cache_folder, write_atomically
+from idg_lightning.formats import cache_folder, write_atomically
 
 
 def download(url: str, name: str, is_intact: Callable[[bytes], bool], cure: str) -> Path:

@@ -52,7 +52,10 @@ def load(dir: str | None = None, task: str = "hate") -> Corpus:
     except (KeyError, TypeError) as error:
         raise UserError(f"The files in {dir} are not HateXplain's: {error} is missing. {_CURE}") from error
     emoji = {mark for post in splits["train"] for mark in _EMOJI.findall(post.text.string)}
-    return Corpus(splits, classes, [f"<{name}>" for name in PLACEHOLDERS] + sorted(emoji), public=True)
+    added_tokens = [f"<{name}>" for name in PLACEHOLDERS] + sorted(emoji)
+    positive = classes[1] if len(classes) == 2 else None
+    # The order is ours, with normal first. HateXplain's own models number the classes otherwise.
+    return Corpus(splits, classes, added_tokens, public=True, stated_order=False, positive=positive)
 
 
 def _post(record: dict[str, Any], label: int) -> Post:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from idg_lightning.choices import RATIONALE_FORMS
 from idg_lightning.data import rationales
 from idg_lightning.data.cells import counted, plain, to_python, with_line_feeds
 from idg_lightning.data.columns import Columns
-from idg_lightning.data.corpus import SPLITS, Corpus, Post, fingerprint
+from idg_lightning.data.corpus import SPLITS, Corpus, Post
 from idg_lightning.data.flags import FlagSurvey, read_flags
 from idg_lightning.data.labels import LabelSurvey, label_key
 from idg_lightning.data.readers.table import Table
@@ -39,7 +40,7 @@ class PostTable:
         rationale_form: str = "auto",
         positive: str | None = None,
     ) -> None:
-        require_choice("data.rationale_form", rationale_form, rationales.FORMS)
+        require_choice("data.rationale_form", rationale_form, RATIONALE_FORMS)
         self._table = table
         if not table.columns:
             raise self._no_texts()
@@ -77,10 +78,6 @@ class PostTable:
         """The posts of one split, or of all, in the table's order."""
         for _, post in self._posts_with_splits(split):
             yield post
-
-    def fingerprint(self, split: str | None = None) -> str:
-        """That of a corpus whose only posts are these, as its test split."""
-        return fingerprint((("test", post) for post in self.posts(split)), self.corpus.classes)
 
     def to_corpus(self) -> Corpus:
         """All posts of train, val and test, in memory."""

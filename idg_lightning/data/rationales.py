@@ -16,7 +16,6 @@ from idg_lightning.data.quotes import find_quotes
 from idg_lightning.errors import UserError
 from idg_lightning.text.words import Span, Text
 
-FORMS = ("auto", "words", "offsets", "indices", "indices_from_1", "quotes")
 PIECE = re.compile(r"\S+")
 ITEM = re.compile(r"[^\s,;\[\]()]+")
 INNER_LIST = re.compile(r"[\[(]([^\[\]()]*)[\])]")

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from idg_lightning.data.corpus import Corpus, Post
-from idg_lightning.storage.files import Record
+from idg_lightning.formats import Record
 from idg_lightning.text.words import Text
 
 UNLABELLED = "unlabelled"

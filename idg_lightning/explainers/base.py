@@ -8,7 +8,9 @@ from zlib import crc32
 
 import numpy as np
 
-from idg_lightning.scoring.scorer import Case, Scorer
+from idg_lightning.backends.base import Backend
+from idg_lightning.errors import UserError
+from idg_lightning.scoring.case import Case
 from idg_lightning.text.tree import Tree
 
 
@@ -25,17 +27,21 @@ class Attribution:
     converged: bool = True
     error: float | None = None
     model_calls: int | None = None
+    pushes: np.ndarray | None = None
+    """Each node's net push on the output, in the output's units, if the scores are something else."""
 
     def word_scores(self, tree: Tree) -> np.ndarray:
         return self.scores[tree.leaves] if self.words is None else self.words
 
+    def is_finite(self, tree: Tree) -> bool:
+        return bool(np.isfinite([*self.scores, *self.word_scores(tree), self.error or 0]).all())
+
     @classmethod
-    def of_words(cls, word_scores: np.ndarray, tree: Tree, **details: Any) -> "Attribution":
+    def of_words(cls, word_scores: Sequence[float] | np.ndarray, tree: Tree, **details: Any) -> "Attribution":
         """For a method that scores words alone: a phrase scores their sum."""
-        prefix, (starts, ends) = np.r_[0, np.cumsum(word_scores)], np.array(tree.spans).T
-        scores = prefix[ends] - prefix[starts]
-        scores[tree.leaves] = word_scores
-        return cls(scores, **details)
+        if np.shape(word_scores) != (tree.n_words,):
+            raise UserError(f"A method gave {np.size(word_scores)} scores for {tree.n_words} words. Give one a word.")
+        return cls(sum_by_node(np.asarray(word_scores, float), tree), **details)
 
 
 @dataclass(kw_only=True)
@@ -45,12 +51,21 @@ class Method(ABC):
     hierarchical: ClassVar[bool] = False
     """Whether it scores phrases in their own right, and so has high-order metrics."""
 
-    def settings(self, scorer: Scorer) -> dict[str, Any]:
+    def settings(self, backend: Backend) -> dict[str, Any]:
         """All that decides the scores, with each `auto` resolved. Raises if this model cannot serve."""
         return {"class": type(self).__name__, **asdict(self), "hierarchical": self.hierarchical}
 
     @abstractmethod
-    def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]: ...
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]: ...
+
+
+def sum_by_node(by_word: np.ndarray, tree: Tree) -> np.ndarray:
+    """Each node's sum over its words, as a difference of two prefix sums."""
+    prefix_sums = np.concatenate([[0], np.cumsum(by_word)])
+    starts, ends = np.array(tree.spans).T
+    sums = prefix_sums[ends] - prefix_sums[starts]
+    sums[tree.leaves] = by_word  # without the rounding of a difference
+    return sums
 
 
 def seed_for(case: Case, seed: int) -> int:

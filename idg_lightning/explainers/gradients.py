@@ -2,20 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from idg_lightning.backends.base import Backend
+from idg_lightning.backends.encoding import Encoded
 from idg_lightning.choices import BASELINES, GRANULARITIES, OUTPUTS
 from idg_lightning.errors import UserError, require_choice, require_count
-from idg_lightning.explainers.base import Attribution, Method
+from idg_lightning.explainers.base import Attribution, Method, sum_by_node
 from idg_lightning.scoring.baselines import resolve_baseline
-from idg_lightning.scoring.encoding import Encoded
+from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.path import Integral, integrate
 from idg_lightning.scoring.quadrature import Samples
-from idg_lightning.scoring.scorer import Case, Scorer
 from idg_lightning.text.tree import Tree
+
+VALUE_ERROR_SHARE = 0.4
+"""Under `dimension`, a value's error as a share of its word's integral's: a sum over dimensions settles sooner."""
+SIGN_ERROR_WEIGHT = 2.5
+"""A wrong sign is rare but large, so its expected cost alone would understate the tail."""
 
 
 @dataclass(kw_only=True)
@@ -38,29 +44,30 @@ class PathMethod(Method):
         if not isinstance(self.tolerance, int | float) or not 0 < self.tolerance < 1:
             raise UserError(f"tolerance={self.tolerance} is not valid. Give a share between 0 and 1, such as 0.01.")
 
-    def settings(self, scorer: Scorer) -> dict[str, Any]:
-        return {**super().settings(scorer), "baseline": resolve_baseline(scorer, self.baseline)}
+    def settings(self, backend: Backend) -> dict[str, Any]:
+        baseline = resolve_baseline(backend.with_gradients(type(self).__name__), self.baseline)
+        return {**super().settings(backend), "baseline": baseline}
 
-    def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+        model = backend.with_gradients(type(self).__name__)
         integrals = integrate(
-            scorer,
+            model,
             cases,
             self.error,
-            baseline=resolve_baseline(scorer, self.baseline),
+            baseline=resolve_baseline(model, self.baseline),
             output=self.output,
             tolerance=self.tolerance,
             n_steps=self.n_steps,
             max_steps=self.max_steps,
         )
-        return [
-            replace(
-                self.read(case.encoded, tree, integral),
-                converged=integral.error <= self.tolerance,
-                error=integral.error,
-                model_calls=integral.nodes,
-            )
-            for case, tree, integral in zip(cases, trees, integrals, strict=True)
-        ]
+        attributions = []
+        for case, tree, integral in zip(cases, trees, integrals, strict=True):
+            attribution = self.read(case.encoded, tree, integral)
+            attribution.converged = integral.error <= self.tolerance
+            attribution.error = integral.error
+            attribution.model_calls = integral.nodes
+            attributions.append(attribution)
+        return attributions
 
     @abstractmethod
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution: ...
@@ -88,36 +95,45 @@ class IDG(PathMethod):
     """
 
     hierarchical = True
-    granularity: str = "dimension"
+    granularity: str = "word"
 
     def __post_init__(self) -> None:
         require_choice("granularity", self.granularity, GRANULARITIES)
         super().__post_init__()
 
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
-        products, lengths = (
-            Attribution.of_words(text.sum_by_word(per_token), tree).scores
-            for per_token in (integral.products, integral.squared_lengths)
-        )
-        directional = _per_length(products, lengths)
-        values = np.abs(directional)
+        pushes = sum_by_node(text.sum_by_word(integral.products), tree)
+        squared_lengths = sum_by_node(text.sum_by_word(integral.squared_lengths), tree)
+        idg = directional(pushes, squared_lengths)
+        dividends = np.abs(idg)
         if self.granularity == "dimension":
-            # A word of one token is that token, and earns one dividend.
-            split = text.sum_by_word(np.ones(len(text.ids))) > 1
-            tokens = text.sum_by_word(np.abs(_per_length(integral.products, integral.squared_lengths)))
-            values[tree.leaves] += tokens * split + text.sum_by_word(integral.gradient_sizes)
-        for node in range(len(values) - 1, 0, -1):
-            values[tree.parents[node]] += values[node]
+            dividends[tree.leaves] += dividends_inside_words(text, integral)
+        values = sum_up_tree(dividends, tree)
         values /= values[0] or 1
-        return Attribution(values * np.sign(directional), values=values)
+        return Attribution(values * np.sign(idg), values=values, pushes=pushes)
 
     def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
         if self.granularity == "word":
-            return samples.relative_error(_per_length(np.ones_like(squared_lengths), squared_lengths))
-        # A value sums hundreds of dimensions, and settles sooner than the word's integral. Its sign does not,
-        # and a wrong sign is rare but large: its expected cost alone would understate the tail.
-        return 0.4 * samples.relative_error() + 2.5 * samples.sign_error()
+            return samples.relative_error(scale=directional(np.ones_like(squared_lengths), squared_lengths))
+        return VALUE_ERROR_SHARE * samples.relative_error() + SIGN_ERROR_WEIGHT * samples.sign_error()
 
 
-def _per_length(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
+def directional(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
+    """IDG = G · z / |z|, and 0 where z is 0."""
     return products / np.sqrt(np.where(squared_lengths > 0, squared_lengths, np.inf))
+
+
+def dividends_inside_words(text: Encoded, integral: Integral) -> np.ndarray:
+    """For each word, |IDG| summed over its tokens and over their dimensions, where it is |G|."""
+    of_tokens = text.sum_by_word(np.abs(directional(integral.products, integral.squared_lengths)))
+    of_dimensions = text.sum_by_word(integral.gradient_sizes)
+    has_parts = text.tokens_per_word > 1  # a word of one token is that token, and earns one dividend
+    return of_tokens * has_parts + of_dimensions
+
+
+def sum_up_tree(dividends: np.ndarray, tree: Tree) -> np.ndarray:
+    """For each node, the sum over itself and all that is under it."""
+    sums = dividends.copy()
+    for node in reversed(range(1, len(sums))):  # children come after their parents
+        sums[tree.parents[node]] += sums[node]
+    return sums

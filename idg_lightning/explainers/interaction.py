@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from idg_lightning.backends.base import Backend
 from idg_lightning.choices import OUTPUTS, REMOVALS
 from idg_lightning.errors import UserError, require_choice
 from idg_lightning.explainers.base import Attribution, Method
-from idg_lightning.scoring.masks import filler_id, masked_outputs
-from idg_lightning.scoring.scorer import Case, Scorer
+from idg_lightning.scoring.case import Case
+from idg_lightning.scoring.masks import masked_outputs
 from idg_lightning.text.tree import Tree
 
 
@@ -33,25 +34,28 @@ class Interaction(Method):
         require_choice("removal", self.removal, REMOVALS)
         require_choice("output", self.output, OUTPUTS)
 
-    def settings(self, scorer: Scorer) -> dict[str, Any]:
-        filler_id(scorer, self.removal)
-        return super().settings(scorer)
+    def settings(self, backend: Backend) -> dict[str, Any]:
+        backend.require_removal(self.removal)
+        return super().settings(backend)
 
-    def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
         masks = [_masks(tree) & case.encoded.has_token for case, tree in zip(cases, trees, strict=True)]
-        outputs = masked_outputs(scorer, cases, masks, self.removal, self.output)
+        outputs = masked_outputs(backend, cases, masks, self.removal, self.output)
         attributions = []
         for tree, own_masks, own_outputs in zip(trees, masks, outputs, strict=True):
-            nothing, alone, without = np.split(own_outputs, [1, 1 + len(tree.spans)])
-            scores = alone - nothing
-            words = (1 - self.context) * scores[tree.leaves] + self.context * (alone[0] - without)
+            with_nothing, with_node_alone, without_word = np.split(own_outputs, [1, 1 + len(tree.spans)])
+            with_everything = with_node_alone[0]
+            alone = with_node_alone - with_nothing
+            in_context = with_everything - without_word
+            words = (1 - self.context) * alone[tree.leaves] + self.context * in_context
             calls = len(np.unique(own_masks, axis=0))
-            attributions.append(Attribution(scores, tree.beyond_children(scores), words=words, model_calls=calls))
+            attributions.append(Attribution(alone, tree.beyond_children(alone), words=words, model_calls=calls))
         return attributions
 
 
 def _masks(tree: Tree) -> np.ndarray:
     """No word, each node alone, and the text without each word."""
-    words, (starts, ends) = np.arange(tree.n_words), np.array(tree.spans).T
-    inside = (starts[:, None] <= words) & (words < ends[:, None])
+    words = np.arange(tree.n_words)
+    starts, ends = np.array(tree.spans).T
+    inside = (starts[:, None] <= words) & (words < ends[:, None])  # (nodes, words)
     return np.vstack([~inside[0], inside, ~inside[tree.leaves]])

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from idg_lightning.backends.base import Backend
 from idg_lightning.explainers.base import Attribution, Method, seed_for
-from idg_lightning.scoring.scorer import Case, Scorer
+from idg_lightning.scoring.case import Case
 from idg_lightning.text.tree import Tree
 
 
@@ -14,7 +15,7 @@ from idg_lightning.text.tree import Tree
 class Random(Method):
     seed: int = 0
 
-    def attribute(self, scorer: Scorer, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
         attributions = []
         for case, tree in zip(cases, trees, strict=True):
             scores = np.random.default_rng(seed_for(case, self.seed)).uniform(-1, 1, tree.n_words)

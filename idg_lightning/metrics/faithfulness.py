@@ -73,6 +73,10 @@ class Faithfulness(PerPost):
         self.top = top
         self.add_state("curve_sums", torch.zeros(2, len(THRESHOLDS), dtype=torch.float64), "sum")
 
+    def selections(self, scores: np.ndarray) -> np.ndarray:
+        """Those whose `masks_for` this metric will ask the probability under."""
+        return np.vstack([by_threshold(scores), by_rank(scores, self.top)])
+
     def update(self, scores: np.ndarray, probability: Probability) -> None:
         curves = drops(by_threshold(scores), probability)  # (2, thresholds)
         aucpc, aospc = areas(curves)

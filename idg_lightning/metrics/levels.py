@@ -53,6 +53,10 @@ class HighOrder(PerPost):
         super().__init__(**options)
         self.add_state("curve_sums", torch.zeros(2, DRAWN_LEVELS, len(THRESHOLDS), dtype=torch.float64), "sum")
 
+    def selections(self, tree: Tree, values: np.ndarray) -> np.ndarray:
+        """Those whose `masks_for` this metric will ask the probability under."""
+        return by_level(tree, values)[0].reshape(-1, tree.n_words)
+
     def update(self, tree: Tree, values: np.ndarray, probability: Probability) -> None:
         selections, coverage = by_level(tree, values)
         curves = drops(selections, probability)  # (2, levels, thresholds)

@@ -1,1 +1,1 @@
-"""Figures, pages, the terminal and W&B. They read results and never run the model."""
+"""A whole run: tables, figures, the page and W&B. They read results and never run the model."""

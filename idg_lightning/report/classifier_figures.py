@@ -1,11 +1,22 @@
 """Figures of the data and the classifier."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from idg_lightning.report.style import GREY, PALETTE, drawable, panels, whiskers
-from idg_lightning.storage.files import Record
+from idg_lightning.draw.style import GREY, PALETTE, drawable, panels
+from idg_lightning.evaluation.results import Scores
+from idg_lightning.formats import Record
+from idg_lightning.report.lines import whiskers
+
+OUTCOMES = ("true\npositive", "false\npositive", "false\nnegative", "true\nnegative")
+WHITE_INK_FROM = 0.6
+"""The share of the largest count from which a cell is dark."""
+GROUP_WIDTH = 0.8
+"""Of one split's bars together, which stand 1 apart."""
 
 
 def counts(data: Record) -> Figure:
@@ -14,8 +25,10 @@ def counts(data: Record) -> Figure:
     for axes, (name, table) in zip(all_axes, tables.items(), strict=True):
         kinds = list(next(iter(table.values())))
         for place, kind in enumerate(kinds):
-            centres = np.arange(len(table)) + (place + 0.5) * 0.8 / len(kinds) - 0.4
-            bars = axes.bar(centres, [row[kind] for row in table.values()], 0.76 / len(kinds), label=drawable(kind))
+            width = GROUP_WIDTH / len(kinds)
+            centres = np.arange(len(table)) - GROUP_WIDTH / 2 + (place + 0.5) * width
+            heights = [row[kind] for row in table.values()]
+            bars = axes.bar(centres, heights, width, label=drawable(kind), edgecolor="white")
             axes.bar_label(bars, fmt="{:,.0f}", fontsize=7.5, padding=1)
         axes.set(title=f"Posts by split and {name}", ylabel="posts", xticks=range(len(table)), xticklabels=list(table))
         axes.margins(y=0.1)
@@ -30,7 +43,8 @@ def distributions(data: Record) -> Figure:
     for row, (measure, histogram) in zip(grid.reshape(len(histograms), -1), histograms.items(), strict=True):
         for axes, split in zip(row, splits, strict=True):
             for place, (name, numbers) in enumerate(histogram["counts"][split].items()):
-                shares, colour = np.array(numbers) / max(sum(numbers), 1), PALETTE[place % len(PALETTE)]
+                shares = np.array(numbers) / max(sum(numbers), 1)
+                colour = PALETTE[place % len(PALETTE)]
                 axes.stairs(shares, histogram["edges"], color=colour, label=drawable(name), linewidth=1.2)
                 axes.stairs(shares, histogram["edges"], color=colour, fill=True, alpha=0.12)
             axes.set_xlabel(measure)
@@ -58,25 +72,33 @@ def training(epochs: list[Record]) -> Figure:
     return figure
 
 
-def confusion_and_roc(curves: Record, scores: Record, classes: list[str], split: str) -> Figure:
-    figure, (matrix, roc) = panels(2, height=3.4)
-    confusion, names = np.array(curves["confusion"]), [drawable(name) for name in classes]
-    matrix.pcolormesh(np.arange(len(names) + 1) - 0.5, np.arange(len(names) + 1) - 0.5, confusion, cmap="Blues", vmin=0)
-    for (row, column), count in np.ndenumerate(confusion):
-        ink = "white" if count > confusion.max() * 0.6 else "black"
-        matrix.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
-    matrix.set(title=f"Confusion matrix, {split}", xlabel="predicted", ylabel="true", aspect=1)
-    matrix.set_xticks(range(len(names)), names)
-    matrix.set_yticks(range(len(names)), names)
-    matrix.invert_yaxis()
-    matrix.spines[:].set_visible(False)
+def decisions_and_roc(curves: Record, scores: Scores, split: str) -> Figure:
+    figure, (matrix, roc) = panels(2, width=4.4, height=3.4)
+    names = [drawable(name) for name in curves["classes"]]
+    if "confusion" in curves:
+        _count_table(matrix, np.array(curves["confusion"]), names, names)
+        matrix.set(title=f"Confusion matrix, {split}", xlabel="predicted", ylabel="true", aspect=1)
+    else:
+        _count_table(matrix, np.array(curves["outcomes"]), names, OUTCOMES)
+        matrix.set(title=f"Decisions for each class, {split}")
     roc.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
-    for index, (alarms, hits) in curves["roc"].items():
-        roc.plot(alarms, hits, label=names[int(index)])
+    for index, (false_alarm_rate, hit_rate) in curves["roc"].items():
+        roc.plot(false_alarm_rate, hit_rate, label=names[int(index)])
     area = f" (AUROC {scores['auroc']['mean']:.3f})" if "auroc" in scores else ""
     roc.set(title=f"ROC, {split}{area}", xlabel="false positive rate", ylabel="true positive rate", aspect=1)
     roc.legend(loc="lower right")
     return figure
+
+
+def _count_table(axes: Axes, table: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> None:
+    axes.pcolormesh(np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, table, cmap="Blues", vmin=0)
+    for (row, column), count in np.ndenumerate(table):
+        ink = "white" if count > table.max() * WHITE_INK_FROM else "black"
+        axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(rows)), rows)
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
 
 
 def bias(communities: Record) -> Figure:

@@ -10,11 +10,13 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from idg_lightning.draw.style import PALETTE, drawable, panels
+from idg_lightning.evaluation.results import Metrics, Scores
+from idg_lightning.formats import Record
 from idg_lightning.metrics.faithfulness import THRESHOLDS
 from idg_lightning.metrics.plausibility import MAX_K, RECALLS
-from idg_lightning.report.style import PALETTE, drawable, line_of, panels, whiskers
+from idg_lightning.report.lines import line_of, whiskers
 from idg_lightning.report.tables import headline_metrics, title_of
-from idg_lightning.storage.files import Record
 
 AREAS = {"comprehensiveness": "aucpc", "sufficiency": "aospc"}
 AREA_BASELINES = {"aucpc": 0, "aospc": 1}
@@ -28,7 +30,7 @@ INTERVAL_PANEL_MARGIN = 0.75
 INTERVAL_ROW_HEIGHT = 0.2
 
 
-def plausibility(metrics: Record) -> Figure:
+def plausibility(metrics: Metrics) -> Figure:
     figure, (agreement, curve) = panels(2, height=CURVE_PANEL_HEIGHT)
     ks = range(1, MAX_K + 1)
     for method, scores in metrics["methods"].items():
@@ -47,7 +49,7 @@ def plausibility(metrics: Record) -> Figure:
     return figure
 
 
-def faithfulness(metrics: Record) -> Figure:
+def faithfulness(metrics: Metrics) -> Figure:
     figure, all_axes = panels(2, height=CURVE_PANEL_HEIGHT)
     for axes, (kind, area) in zip(all_axes, AREAS.items(), strict=True):
         for method, scores in metrics["methods"].items():
@@ -95,6 +97,10 @@ def level_curves(method: str, levels: Record, scores: Record) -> Figure:
         axes.set_xlabel("threshold")
     figure.colorbar(shades, ax=list(grid), label="level", ticks=MaxNLocator(integer=True), shrink=0.6)
     return figure
+
+
+def of_methods(methods: Mapping[str, Scores]) -> Figure:
+    return intervals(methods, {name: line_of(name, methods)["color"] for name in methods})
 
 
 def intervals(rows: Mapping[str, Record], colours: Mapping[str, str] | None = None) -> Figure:

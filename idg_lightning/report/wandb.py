@@ -1,17 +1,18 @@
 """Stored results as Weights & Biases summaries, curves, tables and a dashboard."""
 
+from itertools import islice
 from typing import Any
 
 import wandb
 
 from idg_lightning.errors import UserError, first_line
+from idg_lightning.evaluation.results import Metrics
 from idg_lightning.metrics.faithfulness import THRESHOLDS
 from idg_lightning.metrics.plausibility import MAX_K, RECALLS
 from idg_lightning.report.figures import WITH_TEXT
-from idg_lightning.report.html import explanation_page
-from idg_lightning.report.literal import literal
-from idg_lightning.report.results import Results
 from idg_lightning.report.tables import title_of
+from idg_lightning.runs.stored import StoredRun
+from idg_lightning.text.literal import literal
 
 RENDERED_POSTS = 200
 """Each is a file to upload. `report.html` has them all."""
@@ -24,13 +25,16 @@ def logged_in() -> bool:
     return bool(wandb.login(prompt=False, verify=False))
 
 
-def upload(run: Any, results: Results, with_texts: bool) -> None:
+def upload(run: Any, results: StoredRun, with_texts: bool) -> None:
     """Without `with_texts`, nothing that shows a post's words leaves the machine."""
     metrics = results.metrics
+    if metrics is None:
+        return
     subjects = {"classifier": metrics["classifier"], "validation": metrics["validation"], **metrics["methods"]}
     estimates = [(subject, name, one) for subject, scores in subjects.items() for name, one in scores.items()]
     logged: dict[str, Any] = {f"{subject}/{name}": one["mean"] for subject, name, one in estimates}
     logged |= {"posts/explained": metrics["posts"] - metrics["failed"], "posts/failed": metrics["failed"]}
+    logged["classifier/positive"] = literal(metrics["positive"] or "none: means over the classes")
     rows = [[subject, name, *one.values()] for subject, name, one in estimates]
     logged["metrics"] = wandb.Table(["of", "metric", "mean", "low", "high", "n"], rows)
     for name, x_name, xs, lines in _curves(metrics):
@@ -46,7 +50,7 @@ def upload(run: Any, results: Results, with_texts: bool) -> None:
     run.log(logged)
 
 
-def _curves(metrics: dict[str, Any]) -> list[tuple[str, str, list[float], dict[str, list[float]]]]:
+def _curves(metrics: Metrics) -> list[tuple[str, str, list[float], dict[str, list[float]]]]:
     def stored(name: str) -> dict[str, list[float]]:
         return {method: curves[name] for method, curves in metrics["curves"].items() if name in curves}
 
@@ -59,15 +63,16 @@ def _curves(metrics: dict[str, Any]) -> list[tuple[str, str, list[float], dict[s
     ]
 
 
-def _explanations(results: Results) -> Any:
+def _explanations(results: StoredRun) -> Any:
     method = (results.tree_methods or results.methods)[0]
     rows = []
-    for post_id, one in list(results.explanations[method].items())[:RENDERED_POSTS]:
-        gold = results.posts[post_id]["label"]
-        page = wandb.Html(explanation_page(one), inject=False, data_is_not_path=True)
-        truth = "" if gold is None else results.classes[gold]
-        rows.append([post_id, literal(one.text), truth, one.label, one.probability, one.converged, page])
-    return wandb.Table(["id", "text", "true", "predicted", "probability", "converged", method], rows)
+    for one in islice(results.explanations(method), RENDERED_POSTS):
+        post = results.post(str(one.id))
+        true = ", ".join(results.head.labels[index] for index, is_true in post.truth.items() if is_true)
+        predicted = ", ".join(results.head.labels[index] for index in post.decided)
+        page = wandb.Html(one.to_html(), inject=False, data_is_not_path=True)
+        rows.append([one.id, literal(one.text), true, predicted, one.label, one.probability, one.converged, page])
+    return wandb.Table(["id", "text", "true", "predicted", "explained", "probability", "converged", method], rows)
 
 
 def build_dashboard(entity: str, project: str) -> Any:

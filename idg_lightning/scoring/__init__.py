@@ -1,1 +1,1 @@
-"""The only code that runs the model for an explanation."""
+"""The two primitives over a backend, which hold all the cost: the path integral, and outputs under word masks."""

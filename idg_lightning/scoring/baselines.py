@@ -5,50 +5,56 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from idg_lightning.scoring.encoding import Encoded
-from idg_lightning.scoring.network import own_modes
-from idg_lightning.scoring.scorer import Scorer, row_of
+from idg_lightning.backends.base import GradientBackend
+from idg_lightning.backends.encoding import Encoded
+from idg_lightning.backends.hardware import gradient_mode
+from idg_lightning.backends.tokens import TokenBatch
+from idg_lightning.errors import UserError
 
-_automatic: WeakKeyDictionary[Scorer, str] = WeakKeyDictionary()
+EARLY_SHARE = 0.05
+SINGULAR_TRAVEL = 0.5
+"""Zero is a singular baseline if the first layer goes more than this share of its way in `EARLY_SHARE` of the path."""
+
+_automatic: WeakKeyDictionary[GradientBackend, str] = WeakKeyDictionary()
 
 
-def resolve_baseline(scorer: Scorer, name: str) -> str:
+def resolve_baseline(backend: GradientBackend, name: str) -> str:
     """`auto` is `zero`, except for a model whose output jumps there. On ModernBERT `mask` converges best."""
-    if name in ("pad", "mask", "unk"):
-        scorer.special_id(name, "baseline", instead="mean")
+    if name in ("pad", "mask", "unk") and name not in backend.special_ids:
+        raise UserError(f"baseline={name} needs a {name} token, and this model has none. Use baseline=mean.")
     if name != "auto":
         return name
-    if scorer not in _automatic:
-        regular = "mask" if "mask" in scorer.special_ids else "mean"
-        _automatic[scorer] = regular if early_travel(scorer) > 0.5 else "zero"
-    return _automatic[scorer]
+    if backend not in _automatic:
+        regular = "mask" if "mask" in backend.special_ids else "mean"
+        _automatic[backend] = regular if early_travel(backend) > SINGULAR_TRAVEL else "zero"
+    return _automatic[backend]
 
 
-def early_travel(scorer: Scorer) -> float:
-    """How much of its way the first layer's direction goes in the first twentieth of the path from zero.
+def early_travel(backend: GradientBackend) -> float:
+    """|h(early) - h(0)| / |h(1) - h(0)|, with h the direction of the first layer's output along the path from zero.
 
     Near 1 where a model normalises the bare word embedding, so that only its direction counts.
     """
-    probe, network = scorer.probe, scorer.exact
-    with own_modes(scorer.device, gradients=False), network.every_token():
-        start, end = path_ends(scorer, probe, baseline_vector(scorer, "zero"))
-        points = torch.stack([start, start.lerp(end, 0.05), end])
-        states = network([row_of(probe)] * 3, points, output_hidden_states=True).hidden_states[1]
-    first, early, last = torch.nn.functional.normalize(states[:, probe.in_word], dim=-1)
-    return float((early - first).norm() / (last - first).norm())
+    probe = backend.probe
+    with gradient_mode(backend.device, False):
+        start, end = path_ends(backend, probe, baseline_vector(backend, "zero"))
+        points = torch.stack([start, start.lerp(end, EARLY_SHARE), end])
+        states = backend.first_layer_at(TokenBatch.of([probe] * len(points)), points)
+    at_start, early, at_end = torch.nn.functional.normalize(states[:, probe.in_word], dim=-1)
+    return float((early - at_start).norm() / (at_end - at_start).norm())
 
 
-def baseline_vector(scorer: Scorer, name: str) -> torch.Tensor:
-    network, name = scorer.exact, resolve_baseline(scorer, name)
+def baseline_vector(backend: GradientBackend, name: str) -> torch.Tensor:
+    name = resolve_baseline(backend, name)
     if name == "zero":
-        return torch.zeros_like(network.embed(np.array(0)))
+        return torch.zeros_like(backend.embed(np.array(0)))
     if name == "mean":
-        return network.mean_embedding
-    return network.embed(np.array(scorer.special_ids[name]))
+        return backend.mean_embedding()
+    return backend.embed(np.array(backend.special_ids[name]))
 
 
-def path_ends(scorer: Scorer, encoded: Encoded, baseline: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def path_ends(backend: GradientBackend, text: Encoded, baseline: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The baseline and the input (tokens, dimensions). The tokenizer's own tokens are the same in both."""
-    embeddings = scorer.exact.embed(encoded.ids)
-    in_word = torch.as_tensor(encoded.in_word, device=scorer.device)
+    embeddings = backend.embed(text.ids)
+    in_word = torch.as_tensor(text.in_word, device=backend.device)
     return torch.where(in_word[:, None], baseline, embeddings), embeddings

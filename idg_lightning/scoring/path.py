@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from idg_lightning.backends.base import GradientBackend
+from idg_lightning.backends.hardware import gradient_mode
+from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.scoring.baselines import baseline_vector, path_ends
-from idg_lightning.scoring.network import Network, own_modes
+from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.quadrature import FIRST_NODES, Samples, gauss_legendre, spline_weights
-from idg_lightning.scoring.scorer import Case, Scorer, row_of
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Integral:
     products: np.ndarray
     """G · z, which is Integrated Gradients."""
     squared_lengths: np.ndarray
+    """z · z."""
     gradient_sizes: np.ndarray
     """The sum of |G| over the dimensions in which z is not 0."""
     error: float
@@ -35,7 +38,8 @@ class Point:
     """One pass forward and back at a node. The arrays are by word."""
 
     node: float
-    network: Network
+    exact: bool
+    """Whether it runs in fp32."""
     fixed_weight: float | None = None
     output: float = np.nan
     slopes: np.ndarray | None = None
@@ -43,62 +47,78 @@ class Point:
     gradient: torch.Tensor | None = None
 
 
-class Path:
+class PathIntegral:
     """One text's points so far.
 
     Which point comes next depends on the text alone. Methods share the points and each stops at its own
     round, so a method's result is the same whichever others run beside it.
     """
 
-    def __init__(self, scorer: Scorer, case: Case, baseline: torch.Tensor, n_steps: int | None) -> None:
-        self.scorer, self.text, self.target, self.fixed = scorer, case.encoded, case.target, bool(n_steps)
-        self.start, end = path_ends(scorer, case.encoded, baseline)
+    def __init__(self, backend: GradientBackend, case: Case, baseline: torch.Tensor, n_steps: int | None) -> None:
+        self.text = case.encoded
+        self.target = case.target
+        self.start, end = path_ends(backend, case.encoded, baseline)
         self.step = end - self.start
-        self.squared_lengths = self.step.square().sum(1).double().cpu().numpy()
-        self.total = torch.zeros_like(self.step)  # with fixed weights, no gradient need be kept
+        self.squared_lengths = _to_numpy(self.step.square().sum(1))
+        self.has_fixed_nodes = bool(n_steps)
+        self.fixed_sum = torch.zeros_like(self.step)
+        """With fixed weights, gradients are added up here as they come, and none need be kept."""
+        exact = backend.precision == "32"
         if n_steps:
-            first = [Point(node, scorer.fast, weight) for node, weight in zip(*gauss_legendre(n_steps), strict=True)]
+            first_round = [Point(node, exact, weight) for node, weight in zip(*gauss_legendre(n_steps), strict=True)]
         else:
-            first = [Point(node, scorer.fast) for node in FIRST_NODES]
-        self.rounds = [first]
+            first_round = [Point(node, exact) for node in FIRST_NODES]
+        self.rounds = [first_round]
 
     def refine(self, measure: ErrorMeasure, tolerance: float, max_steps: int) -> Iterator[Integral | None]:
         """Yields None whenever the last round waits to be evaluated, and at the end the integral."""
         points: list[Point] = []
-        for round_ in self.rounds:  # grows as it goes
-            if round_[0].slopes is None:
+        for new_points in self.rounds:  # grows as it goes
+            if new_points[0].slopes is None:
                 yield None
-            points += round_
+            points += new_points
             latest, samples = self._samples(points)
-            error = np.nan
-            if np.isfinite(samples.slopes).all() and np.isfinite([point.output for point in points]).all():
-                error = measure(samples, self.text.sum_by_word(self.squared_lengths))
-            if not error > tolerance or self.fixed or len(points) >= max_steps:
+            finite = np.isfinite(samples.slopes).all() and np.isfinite([point.output for point in points]).all()
+            error = measure(samples, self.text.sum_by_word(self.squared_lengths)) if finite else np.nan
+            if not error > tolerance or self.has_fixed_nodes or len(points) >= max_steps:
                 break
-            if round_ is self.rounds[-1]:
-                networks = {False: self.scorer.fast, True: self.scorer.exact}
-                self.rounds.append([Point(node, networks[exact]) for node, exact in samples.next_nodes()])
-        mean = self.total.clone()
-        for point, weight in zip(latest, samples.weights, strict=True):
-            if point.gradient is not None:
-                mean.add_(point.gradient, alpha=weight)
-        sums = torch.stack([(mean * self.step).sum(1), (mean.abs() * (self.step != 0)).sum(1)]).double().cpu().numpy()
-        yield Integral(sums[0], self.squared_lengths, sums[1], error, len(points))
+            if new_points is self.rounds[-1]:
+                self.rounds.append([Point(node, bool(exact)) for node, exact in samples.next_nodes()])
+        yield self._integral(latest, samples.weights, error, len(points))
+
+    def keep_gradient(self, point: Point, gradient: torch.Tensor) -> None:
+        own = gradient[: len(self.step)]
+        if point.fixed_weight is None:
+            point.gradient = own if point.exact else own.to(torch.bfloat16)
+        else:
+            self.fixed_sum.add_(own, alpha=point.fixed_weight)
 
     def _samples(self, points: list[Point]) -> tuple[list[Point], Samples]:
         """Also gives the latest point at each node, which is the more precise where there are two."""
-        latest = sorted({point.node: point for point in points}.values(), key=lambda point: point.node)
-        nodes, slopes, sizes, weights = (
-            np.array([getattr(point, name) for point in latest]) for name in ("node", "slopes", "sizes", "fixed_weight")
-        )
-        outputs = np.full((len(nodes), 2), np.nan)
+        by_node = {point.node: point for point in points}
+        nodes = np.array(sorted(by_node))
+        latest = [by_node[node] for node in nodes]
+        weights = np.array([point.fixed_weight for point in latest]) if self.has_fixed_nodes else spline_weights(nodes)
+        outputs = np.full((len(nodes), 2), np.nan)  # in bf16, and in fp32
         for point in points:
-            outputs[np.searchsorted(nodes, point.node), int(point.network is self.scorer.exact)] = point.output
-        return latest, Samples(nodes, weights if self.fixed else spline_weights(nodes), outputs, slopes, sizes)
+            outputs[np.searchsorted(nodes, point.node), int(point.exact)] = point.output
+        slopes = np.array([point.slopes for point in latest])
+        sizes = np.array([point.sizes for point in latest])
+        return latest, Samples(nodes, weights, outputs, slopes, sizes)
+
+    def _integral(self, points: list[Point], weights: np.ndarray, error: float, n_nodes: int) -> Integral:
+        mean_gradient = self.fixed_sum.clone()
+        for point, weight in zip(points, weights, strict=True):
+            if point.gradient is not None:
+                mean_gradient.add_(point.gradient, alpha=weight)
+        products = (mean_gradient * self.step).sum(1)
+        sizes = (mean_gradient.abs() * (self.step != 0)).sum(1)
+        sums = _to_numpy(torch.stack([products, sizes]))
+        return Integral(sums[0], self.squared_lengths, sums[1], error, n_nodes)
 
 
 def integrate(
-    scorer: Scorer,
+    backend: GradientBackend,
     cases: Sequence[Case],
     measure: ErrorMeasure,
     *,
@@ -109,51 +129,63 @@ def integrate(
     max_steps: int,
 ) -> list[Integral]:
     """Refine all texts together, a round at a time, so that their points share batches."""
-    key, results = (baseline, output, n_steps), {}
-    with own_modes(scorer.device, gradients=False):
-        vector = baseline_vector(scorer, baseline)
+    settings = baseline, output, n_steps
+    results = {}
+    with gradient_mode(backend.device, False):
+        vector = baseline_vector(backend, baseline)
         for case in cases:
-            if key not in case.paths:
-                case.paths[key] = Path(scorer, case, vector, n_steps)
-        running = {case.paths[key]: case.paths[key].refine(measure, tolerance, max_steps) for case in cases}
+            if settings not in case.paths:
+                case.paths[settings] = PathIntegral(backend, case, vector, n_steps)
+        paths = [case.paths[settings] for case in cases]
+        running = {path: path.refine(measure, tolerance, max_steps) for path in paths}
         while running:
             for path in list(running):
                 if (integral := next(running[path])) is not None:
                     results[path] = integral
                     del running[path]
-            for network in dict.fromkeys([scorer.fast, scorer.exact]):
-                waiting = [(path, point) for path in running for point in path.rounds[-1] if point.network is network]
-                if waiting:
-                    _evaluate(scorer, network, waiting, output)
-    return [results[case.paths[key]] for case in cases]
+            for exact in (False, True):
+                _evaluate_round(backend, list(running), output, exact)
+    return [results[path] for path in paths]
 
 
-def _evaluate(scorer: Scorer, network: Network, points: list[tuple[Path, Point]], output: str) -> None:
-    """Fill in the points, reading the results back from the device once."""
-    alphas = torch.tensor([point.node for _, point in points], dtype=torch.float32, device=scorer.device)
-    targets = torch.tensor([path.target for path, _ in points], device=scorer.device)
-    lengths = [len(path.step) for path, _ in points]
-    summaries = torch.zeros(len(points), 3, max(lengths), device=scorer.device)
+def _evaluate_round(backend: GradientBackend, paths: list[PathIntegral], output: str, exact: bool) -> None:
+    """Fill in the waiting points of one precision, reading the results back from the device once."""
+    waiting = [(index, point) for index, path in enumerate(paths) for point in path.rounds[-1] if point.exact == exact]
+    if not waiting:
+        return
+    path_of_point = np.array([index for index, _ in waiting])
+    points = [point for _, point in waiting]
+    tokens = TokenBatch.of([path.text for path in paths])
+    starts = pad_sequence([path.start for path in paths], batch_first=True)  # (paths, tokens, dimensions)
+    steps = pad_sequence([path.step for path in paths], batch_first=True)
+    targets = torch.tensor([path.target for path in paths], device=backend.device)
+    nodes = torch.tensor([point.node for point in points], dtype=torch.float32, device=backend.device)
+    # For each point and token: the output, the slope G · z, and the size of G.
+    summaries = torch.zeros(len(points), 3, starts.shape[1], device=backend.device)
 
-    def work(batch: list[int]) -> None:
-        own = [points[index][0] for index in batch]
-        steps = pad_sequence([path.step for path in own], batch_first=True)
-        starts = pad_sequence([path.start for path in own], batch_first=True)
-        embeddings = starts.addcmul_(steps, alphas[batch, None, None]).requires_grad_()
-        logits = scorer.head.logits(network([row_of(path.text) for path in own], embeddings).logits)
-        outputs = scorer.head.output(logits, targets[batch], output)
+    def work(batch: np.ndarray) -> None:
+        own_paths = path_of_point[batch]
+        own_tokens = tokens.take(own_paths)
+        width = own_tokens.ids.shape[1]
+        own_steps = steps[own_paths, :width]
+        embeddings = starts[own_paths, :width].addcmul_(own_steps, nodes[batch, None, None]).requires_grad_()
+        logits = backend.logits_at(own_tokens, embeddings, exact)
+        outputs = backend.head.output(logits, targets[own_paths], output)
         (gradients,) = torch.autograd.grad(outputs.sum(), embeddings)
-        slopes = (gradients * steps).sum(2)
-        summary = [outputs.detach()[:, None].expand_as(slopes), slopes, gradients.abs().sum(2)]
-        summaries[batch, :, : slopes.shape[1]] = torch.stack(summary, 1)
+        summaries[batch, 0] = outputs.detach()[:, None]
+        summaries[batch, 1, :width] = (gradients * own_steps).sum(2)
+        summaries[batch, 2, :width] = gradients.abs().sum(2)
         for index, gradient in zip(batch, gradients, strict=True):
-            path, point = points[index]
-            if point.fixed_weight is None:
-                point.gradient = gradient[: lengths[index]].to(network.dtype)
-            else:
-                path.total.add_(gradient[: lengths[index]], alpha=point.fixed_weight)
+            paths[path_of_point[index]].keep_gradient(points[index], gradient)
 
-    network.run(lengths, work, gradients=True)
-    for (path, point), (value, *by_token) in zip(points, summaries.cpu().numpy(), strict=True):
-        point.output = float(value[0])
-        point.slopes, point.sizes = (path.text.sum_by_word(numbers[: len(path.step)]) for numbers in by_token)
+    backend.in_batches(tokens.lengths[path_of_point], work, exact)
+    for (index, point), (outputs, slopes, sizes) in zip(waiting, summaries.cpu().numpy(), strict=True):
+        text = paths[index].text
+        point.output = float(outputs[0])
+        point.slopes = text.sum_by_word(slopes[: len(text.ids)])
+        point.sizes = text.sum_by_word(sizes[: len(text.ids)])
+
+
+def _to_numpy(tensor: torch.Tensor) -> np.ndarray:
+    """In float64, which some devices lack."""
+    return tensor.cpu().double().numpy()

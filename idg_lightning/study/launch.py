@@ -4,33 +4,29 @@ import os
 import signal
 import sys
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from lightning.pytorch.utilities.exceptions import SIGTERMException
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf import DictConfig
 
-from idg_lightning.errors import UserError, first_line
 from idg_lightning.process import exit_cleanly
+from idg_lightning.study.settings import typed_settings
 from idg_lightning.study.study import Job, Study
-from idg_lightning.study.trainers import Trainers, quieten_lightning
+from idg_lightning.study.trainers import Placement, quieten_lightning
 
 
 def launch(config: DictConfig) -> None:
     hydra = HydraConfig.get()
     folder = Path(hydra.runtime.output_dir)
-    try:
-        settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    except OmegaConfBaseException as error:
-        raise UserError(f"The configuration cannot be resolved: {first_line(error)}") from error
-    job = Job(settings, folder, folder.parent if hydra.mode == RunMode.MULTIRUN else None, list(hydra.overrides.task))
+    sweep = folder.parent if hydra.mode == RunMode.MULTIRUN else None
+    settings = typed_settings(config)
     quieten_lightning()
-    processes = Trainers(settings["trainer"]).processes_to_start()
-    if processes:
-        _start_ranks(job, processes)
+    placement = Placement.of(settings.trainer)
+    job = Job(settings, placement, folder, sweep, list(hydra.overrides.task))
+    if placement.processes_to_start:
+        _start_ranks(job, placement.processes_to_start)
     else:
         _run(job)
 
@@ -52,7 +48,8 @@ def _start_ranks(job: Job, processes: int) -> None:
 
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // processes)))
     config = LaunchConfig(1, 1, processes, run_id=uuid4().hex, rdzv_backend="c10d", max_restarts=0)
-    config.rdzv_endpoint, config.local_addr = "127.0.0.1:0", "127.0.0.1"
+    config.rdzv_endpoint = "127.0.0.1:0"
+    config.local_addr = "127.0.0.1"
     try:
         elastic_launch(config, _run)(job)
     except SignalException as error:

@@ -1,219 +1,205 @@
-"""One job: check, fit, predict, explain."""
+"""One job: check, fit, test."""
 
 import hashlib
 import platform
 import shutil
-from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 from filelock import FileLock
-from lightning import LightningModule, seed_everything
+from lightning import seed_everything
+from lightning.pytorch.callbacks import LambdaCallback
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
-from idg_lightning import models
+from idg_lightning.backends import loading
+from idg_lightning.backends.encoding import Tokenizer
+from idg_lightning.backends.fine_tuning import extend_vocabulary, prepare_head
+from idg_lightning.backends.loading import Model
 from idg_lightning.callbacks.explain import Explain
 from idg_lightning.classifier import Classifier
-from idg_lightning.data.corpus import Post, stratified_subset
+from idg_lightning.data.corpus import Corpus
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.data.statistics import describe
-from idg_lightning.engine import Engine
-from idg_lightning.errors import UserError
-from idg_lightning.explainers import RationaleHead
-from idg_lightning.models import Model, Tokenizer
-from idg_lightning.recording import register
-from idg_lightning.scoring.head import Head
-from idg_lightning.scoring.scorer import Scorer
-from idg_lightning.storage.files import Record, write_atomically
-from idg_lightning.storage.run import Run
-from idg_lightning.study.checks import build, check_corpus, check_options, rehearse
-from idg_lightning.study.trainers import Trainers
-from idg_lightning.study.training import fit
-from idg_lightning.text.parsers import Cached
+from idg_lightning.formats import Record, write_atomically
+from idg_lightning.runs.contract import Origin, claim
+from idg_lightning.runs.migration import STUDY
+from idg_lightning.runs.run import Run
+from idg_lightning.study.build import build
+from idg_lightning.study.checks import check_posts, check_training, dry_run
+from idg_lightning.study.settings import Settings
+from idg_lightning.study.trainers import Placement, make_trainer
+from idg_lightning.study.training import fit, training_record
+from idg_lightning.text.literal import literal
 
 LIBRARIES = ("idg_lightning", "torch", "lightning", "transformers", "tokenizers", "captum", "shap", "numpy")
-RECIPE = ("learning_rate", "weight_decay", "warmup_steps", "rationale_weight")
-PLACEMENT = ("accelerator", "devices", "num_nodes", "log_every_n_steps", "enable_progress_bar", "callbacks")
-"""Trainer settings that may change between a finished fit and a later command."""
+SKIPPED_ROWS_SHOWN = 20
 
 
 @dataclass
 class Job:
-    settings: Record
+    settings: Settings
+    placement: Placement
     folder: Path
     sweep: Path | None
     overrides: list[str]
 
 
-class Subject(LightningModule):
-    """A trained model under test. The callbacks do all the running."""
-
-    def __init__(self, model: Model, tokenizer: Tokenizer) -> None:
-        super().__init__()
-        self.model, self.tokenizer = model, tokenizer
-
-    def test_step(self, *batch: Any) -> None:
-        pass
-
-
 class Study:
+    """The callbacks do the work of the test. This gets the model and the data to them."""
+
     def __init__(self, job: Job) -> None:
-        self.job, self.settings = job, job.settings
-        settings = job.settings
-        check_options(settings)
-        self.methods = {name: build(method) for name, method in settings["explainer"].items()}
-        self.callbacks = [build(callback) for callback in settings["callbacks"].values()]
-        self.tracker = build(settings["logger"]) if settings.get("logger") else None
-        self.corpus, self.parser = build(settings["data"]), build(settings["parser"])
-        self.train = bool(self.corpus.splits["train"] and self.corpus.classes)
-        if settings["train"] is not None:
-            self.train = settings["train"]
-        check_corpus(self.corpus, settings, self.train, self.parser.name)
-        self.parser.settings()
-        self.trainers = Trainers(settings["trainer"])
-        self.ranks = self.trainers.connect()
+        self.job = job
+        self.settings = settings = job.settings
+        callbacks = {name: build(callback) for name, callback in settings.callbacks.items() if callback}
+        self.explain: Explain = callbacks["explain"]
+        self.tracker = build(settings.logger) if settings.logger else None
+        self.corpus: Corpus = build(settings.data)
+        can_train = bool(self.corpus.splits["train"] and self.corpus.classes)
+        self.train = can_train if settings.train is None else settings.train
+        check_posts(self.corpus, settings.explain.split, self.explain.parser.name)
+        if self.train:
+            check_training(self.corpus, settings.model)
+        self.explain.parser.settings()  # fails now if the parser cannot load
+
+        # Not before the callbacks' claims on the folder have passed, so that a refused command changes nothing.
+        describe_job = LambdaCallback(on_test_batch_start=self._describe_job_once)
+        self.trainer = make_trainer(
+            settings.trainer, job.placement, [describe_job, *callbacks.values()], enable_checkpointing=False
+        )
+        self.ranks = self.trainer.strategy
+        self.ranks.setup_environment()
         # Nodes start at different times, and so would name different folders.
         self.store = Run(self.ranks.broadcast(str(job.folder)))
+        self.explain.folder = self.store.folder
+        self.described = False
         self.seconds: dict[str, float] = {}
-        self.logger: Any = False
 
     def run(self) -> None:
         with ExitStack() as held:
             if self.ranks.is_global_zero:
                 held.enter_context(self.store.locked())
-            source = self.settings["model"]["name"]
-            seed_everything(self.settings["seed"], verbose=False)
-            loaded = (
-                models.load_for_training(source, self.corpus.classes) if self.train else models.load_trained(source)
-            )
-            origin = self._origin(*loaded)
+            self._tell_about_data()
+            seed_everything(self.settings.seed, verbose=False)
+            model, tokenizer = self._load()
+            origin = self.explain.origin = self._origin(model, tokenizer)
             if self.ranks.is_global_zero:
-                self._admit(origin)
-                if self.tracker:
-                    self.logger = held.enter_context(
-                        self.tracker.logger(self.settings, self.store.folder, self.job.sweep)
-                    )
-                    self.callbacks.append(self.tracker.callback(self.corpus.public))
+                claim(self.store, origin)
+                self._start_tracking(held)
             if self.train:
                 if not self.ranks.broadcast((self.store.folder / "model").exists()):
-                    self._fit(*loaded, origin)
-                loaded = models.load_trained(str(self.store.folder / "model"))
-            self._test(*loaded)
+                    self._fit(model, tokenizer, origin)
+                model, tokenizer = loading.load_trained(str(self.store.folder / "model"))
+            self._test(model, tokenizer)
 
-    def _origin(self, model: Model, tokenizer: Tokenizer) -> Record | None:
-        """All that decides the trained weights."""
+    def _load(self) -> tuple[Model, Tokenizer]:
+        name = self.settings.model.name
         if not self.train:
-            return None
-        recipe = {
-            key: value for key, value in self.settings["model"].items() if key not in ("name", "labels", "positive")
-        }
-        trainer = {key: value for key, value in self.settings["trainer"].items() if key not in PLACEMENT}
-        return {
-            "seed": self.settings["seed"],
-            "initial_weights": models.fingerprint(model, tokenizer),
-            "posts": self.corpus.fingerprint("train", "val"),
-            "model": recipe,
-            "trainer": trainer,
-        }
+            return loading.load_trained(name)
+        classes = self.corpus.data_classes()
+        model, tokenizer = loading.load_for_training(name, classes.order_for_new_head())
+        old_classes = ", ".join(model.config.id2label.values())
+        if prepare_head(model, classes, self.settings.model.labels):
+            self._tell(f"The model's classes ({old_classes}) are not the data's, so training starts a fresh head.")
+        return model, tokenizer
 
-    def _admit(self, origin: Record | None) -> None:
-        explain = self.settings["explain"]
-        subset = {"split": explain["split"], "seed": explain["seed"]}
-        self.store.forget_if_empty()
-        self.store.require(data=self.corpus.fingerprint(), training=origin, explain=subset)
-        earlier = self.store.read("metrics").get("posts", 0)
-        if earlier > len(self._chosen_posts()):
-            raise UserError(
-                f"{self.store.folder} holds metrics over {earlier} posts, which explain.limit={explain['limit']} "
-                "would replace. Raise the limit, or use another folder."
-            )
-        self.store.write("data", describe(self.corpus))
-        if self.corpus.skipped:
-            print(f"Skipped as empty: {', '.join(list(self.corpus.skipped)[:20])}. data.json lists all such rows.")
+    def _origin(self, model: Model, tokenizer: Tokenizer) -> Origin:
+        training = training_record(self.settings, self.corpus, model, tokenizer) if self.train else None
+        subset = {"split": self.settings.explain.split, "seed": self.settings.explain.seed}
+        return Origin(STUDY, self.corpus.fingerprint(), training, self.trainer.world_size, subset)
 
-    def _fit(self, model: Model, tokenizer: Tokenizer, origin: Record | None) -> None:
-        """The jobs of a sweep share a folder for each origin: the first trains, and the others wait for it."""
-        options, folder = self.settings["model"], self.store.folder
-        if self.job.sweep:
-            folder = folder.parent / "shared" / hashlib.sha256(repr(origin).encode()).hexdigest()[:16]
-        if self.ranks.is_global_zero:
-            self._describe_command()
-        models.extend_vocabulary(model, tokenizer, self.corpus.added_tokens)
-        classifier = Classifier(model, tokenizer, **{key: options[key] for key in RECIPE})
-        methods = {
-            name: method
-            for name, method in self.methods.items()
-            if not (isinstance(method, RationaleHead) and options["rationale_weight"])
-        }
-        rehearse(Engine(self._scorer(model, tokenizer), self.parser, methods), self.settings["evaluate"]["removal"])
-        max_length = models.token_limit(model, tokenizer, options["max_length"])
+    def _start_tracking(self, held: ExitStack) -> None:
+        if self.tracker:
+            logger = self.tracker.logger(asdict(self.settings), self.store.folder, self.job.sweep)
+            self.trainer.logger = held.enter_context(logger)
+            self.trainer.callbacks.append(self.tracker.callback(self.corpus.public))  # type: ignore[attr-defined]
+
+    def _fit(self, model: Model, tokenizer: Tokenizer, origin: Origin) -> None:
+        """The jobs of a sweep share a folder for each way of training: the first trains, and the others wait."""
+        options = self.settings.model
+        extend_vocabulary(model, tokenizer, self.corpus.added_tokens)
+        recipe = options.learning_rate, options.weight_decay, options.warmup_steps, options.rationale_weight
+        classifier = Classifier(model, tokenizer, *recipe, threshold=options.threshold)
+        dry_run(self.explain, classifier, self._test_data(model, tokenizer), self.settings, self.ranks.root_device)
+        max_length = loading.token_limit(model, tokenizer, options.max_length)
         tokenizer.model_max_length = max_length or tokenizer.model_max_length
-        data = PostDataModule(self.corpus, tokenizer, options["batch_size"], max_length, self.settings["seed"])
+        data = PostDataModule(self.corpus, tokenizer, options.batch_size, max_length, self.settings.seed)
+
+        folder = self.store.folder
+        if self.job.sweep:
+            folder = folder.parent / "shared" / hashlib.sha256(repr(origin.training).encode()).hexdigest()[:16]
+        self._describe_job_once()
+        start = perf_counter()
         with ExitStack() as held:
             if self.ranks.is_global_zero:
                 folder.mkdir(parents=True, exist_ok=True)
                 held.enter_context(FileLock(folder / ".training.lock"))
-                self.store.require(training_ranks=self.trainers.first.world_size)
             if not self.ranks.broadcast((folder / "model").exists()):
-                fit(partial(self.trainers.make, logger=self.logger), classifier, data, folder, options["patience"])
+                fit(classifier, data, folder, self.settings, self.job.placement, self.trainer.logger)
             if self.ranks.is_global_zero and self.job.sweep:
                 copy = shutil.copytree(folder / "model", self.store.folder / ".model.tmp", dirs_exist_ok=True)
                 Path(copy).rename(self.store.folder / "model")
         self.ranks.barrier()
+        self.seconds["fit"] = perf_counter() - start
 
     def _test(self, model: Model, tokenizer: Tokenizer) -> None:
-        explain, options = self.settings["explain"], self.settings["model"]
-        head = Head.of(model.config)
-        if not self.train:
-            head = head.matching(self.corpus.classes, options["labels"], options["positive"])
-        scorer = self._scorer(model, tokenizer, head)
-        scorer.tune()
-        weights = models.fingerprint(model, tokenizer)
-        parser = Cached(self.parser, (weights, scorer.max_length))
-        subject, chosen = Subject(model, tokenizer), self._chosen_posts()
+        options = self.settings.model
+        labels = None if self.train else options.labels  # training has written them into the model
+        classifier = Classifier(
+            model,
+            tokenizer,
+            labels=labels,
+            activation=options.activation,
+            threshold=options.threshold,
+            positive_output=options.positive,
+        )
+        for sentence in classifier.head_for(self.corpus).describe_renaming():
+            self._tell(sentence)
+        start = perf_counter()
+        self.trainer.test(classifier, self._test_data(model, tokenizer), verbose=False)
+        if self.trainer.received_sigterm:
+            raise SIGTERMException
+        self.seconds["test"] = perf_counter() - start
         if self.ranks.is_global_zero:
-            register(self.store, Engine(scorer, parser, self.methods), weights)
-            self.store.require(evaluate={key: self.settings["evaluate"][key] for key in ("protocol", "removal")})
-            self._describe_command()
+            self.store.write("timing", {"seconds": self.seconds, "explaining": self.explain.engine.seconds})
 
-        def test(task: str, posts: Sequence[Post], batch_size: int, callbacks: list[Any], **more: Any) -> None:
-            trainer = self.trainers.make(task, callbacks, enable_checkpointing=False, **more)
-            data = PostDataModule(self.corpus, tokenizer, batch_size, scorer.max_length)
-            data.trainer = trainer
-            start = perf_counter()
-            trainer.test(subject, data.loader(posts), verbose=False)
-            if trainer.received_sigterm:
-                raise SIGTERMException
-            self.seconds[task] = perf_counter() - start
-
-        for split in self.settings["predict"]:
-            if posts := [post for post in self.corpus.splits[split] if post.label is not None]:
-                test(f"Predicting {split}", posts, 256, [Explain(self.store.folder, {}, parser, scorer, split)])
-        explainer = Explain(self.store.folder, self.methods, parser, scorer, explain["split"])
-        test("Explaining", chosen, explain["batch_size"], [explainer, *self.callbacks], logger=self.logger)
-        if self.ranks.is_global_zero:
-            self.store.write("timing", {"seconds": self.seconds, "explaining": explainer.engine.seconds})
-
-    def _scorer(self, model: Model, tokenizer: Tokenizer, head: Head | None = None) -> Scorer:
-        explain, device = self.settings["explain"], self.trainers.device
-        return Scorer(
-            model, tokenizer, explain["precision"], device, explain["max_length"], explain["token_budget"], head
+    def _test_data(self, model: Model, tokenizer: Tokenizer) -> PostDataModule:
+        explain = self.settings.explain
+        max_length = loading.token_limit(model, tokenizer, explain.max_length)
+        return PostDataModule(
+            self.corpus,
+            tokenizer,
+            explain.batch_size,
+            max_length,
+            explain.seed,
+            explain.split,
+            explain.limit,
+            self.settings.predict,
         )
 
-    def _chosen_posts(self) -> list[Post]:
-        """Trees that came with the data are used only when asked for, so the parser is never swapped."""
-        explain = self.settings["explain"]
-        posts = stratified_subset(self.corpus.splits[explain["split"]], explain["limit"], explain["seed"])
-        return posts if self.parser.name == "given" else [replace(post, tree=None) for post in posts]
+    def _describe_job_once(self, *hook_arguments: Any) -> None:
+        if self.described or not self.ranks.is_global_zero:
+            return
+        self.described = True
+        write_atomically(self.store.folder / "config.yaml", OmegaConf.to_yaml(asdict(self.settings)).encode())
+        versions: Record = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
+        environment = {"overrides": self.job.overrides, "seed": self.settings.seed, "versions": versions}
+        self.store.write("environment", environment)
+        self.store.write("data", describe(self.corpus))
 
-    def _describe_command(self) -> None:
-        write_atomically(self.store.folder / "config.yaml", OmegaConf.to_yaml(self.settings).encode())
-        versions = {"python": platform.python_version(), **{name: version(name) for name in LIBRARIES}}
-        command = {"overrides": self.job.overrides, "seed": self.settings["seed"], "versions": versions}
-        self.store.write("environment", command)
+    def _tell_about_data(self) -> None:
+        for note in self.corpus.notes:
+            self._tell(note)
+        if self.corpus.skipped:
+            rows = ", ".join(list(self.corpus.skipped)[:SKIPPED_ROWS_SHOWN])
+            self._tell(f"Skipped as empty: {rows}. data.json lists all such rows.")
+        if self.settings.train is None and not self.train:
+            self._tell("There are no labelled training posts, so the model is explained as it is.")
+
+    def _tell(self, sentence: str) -> None:
+        if self.ranks.is_global_zero:
+            print(literal(sentence))

@@ -2,22 +2,29 @@
 
 import math
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins import TorchCheckpointIO
 
-from idg_lightning.callbacks.training import EarlyStopping, History, SeedEachEpoch
-from idg_lightning.classifier import Classifier
+from idg_lightning.backends.encoding import Tokenizer
+from idg_lightning.backends.loading import Model, fingerprint
+from idg_lightning.callbacks.training import CountCutPosts, EarlyStopping, History, SeedEachEpoch
+from idg_lightning.classifier import Classifier, default_warmup_steps
+from idg_lightning.data.corpus import Corpus
 from idg_lightning.data.module import PostDataModule
 from idg_lightning.errors import UserError
-from idg_lightning.storage.files import replacing, write_json
+from idg_lightning.formats import Record, replacing, write_json
+from idg_lightning.study.settings import Settings
+from idg_lightning.study.trainers import Placement, make_trainer
 
 HISTORY = "history.json"
+RECIPE = ("max_length", "batch_size", "learning_rate", "weight_decay", "warmup_steps", "patience", "rationale_weight")
+PLACEMENT = ("accelerator", "devices", "num_nodes", "log_every_n_steps", "enable_progress_bar", "callbacks")
+"""Trainer settings that may change between a finished fit and a later command."""
 
 
 class AtomicCheckpoints(TorchCheckpointIO):
@@ -34,26 +41,53 @@ class AtomicCheckpoints(TorchCheckpointIO):
         return torch.load(path, map_location="cpu", weights_only=True)
 
 
+def training_record(settings: Settings, corpus: Corpus, model: Model, tokenizer: Tokenizer) -> Record:
+    """All that decides the trained weights."""
+    recipe = {name: getattr(settings.model, name) for name in RECIPE}
+    if recipe["warmup_steps"] is None:
+        steps_per_epoch = math.ceil(len(corpus.splits["train"]) / settings.model.batch_size)  # on one device
+        recipe["warmup_steps"] = default_warmup_steps(steps_per_epoch * settings.trainer["max_epochs"])
+    return {
+        "seed": settings.seed,
+        "initial_weights": fingerprint(model, tokenizer),
+        "posts": corpus.fingerprint("train", "val"),
+        "model": recipe,
+        "trainer": {key: value for key, value in settings.trainer.items() if key not in PLACEMENT},
+    }
+
+
 def fit(
-    make_trainer: Callable[..., Trainer], classifier: Classifier, data: PostDataModule, folder: Path, patience: int
+    classifier: Classifier,
+    data: PostDataModule,
+    folder: Path,
+    settings: Settings,
+    placement: Placement,
+    logger: Logger | None,
 ) -> None:
     """Train, or go on training, and leave the model of the lowest validation loss in `folder/model`."""
     checkpoints = folder / "checkpoints"
     history = History()
-    best = ModelCheckpoint(checkpoints, "best", "val/loss", save_weights_only=True, enable_version_counter=False)
-    latest = ModelCheckpoint(checkpoints, "latest", enable_version_counter=False)
-    stop = EarlyStopping("val/loss", patience=patience)
+    callbacks = [
+        SeedEachEpoch(data.seed),
+        CountCutPosts(),
+        history,
+        EarlyStopping("val/loss", patience=settings.model.patience),
+        ModelCheckpoint(checkpoints, "best", "val/loss", save_weights_only=True, enable_version_counter=False),
+        ModelCheckpoint(checkpoints, "latest", enable_version_counter=False),
+    ]
     trainer = make_trainer(
-        callbacks=[SeedEachEpoch(data.seed), history, stop, best, latest], plugins=[AtomicCheckpoints()]
+        settings.trainer, placement, callbacks, logger=logger or False, plugins=[AtomicCheckpoints()]
     )
-    resume_from = checkpoints / "latest.ckpt"
-    trainer.fit(classifier, datamodule=data, ckpt_path=resume_from if resume_from.exists() else None)
-    if not all(math.isfinite(epoch["val/loss"]) for epoch in history.epochs):
-        raise UserError("Training diverged: the validation loss is not finite. Lower model.learning_rate.")
+    latest = checkpoints / "latest.ckpt"
+    trainer.fit(classifier, datamodule=data, ckpt_path=latest if latest.exists() else None)
+    diverged = not all(math.isfinite(epoch["val/loss"]) for epoch in history.epochs)
     if trainer.is_global_zero:
-        classifier.load_state_dict(AtomicCheckpoints().load_checkpoint(checkpoints / "best.ckpt")["state_dict"])
-        classifier.save_pretrained(checkpoints / "model")
-        write_json(checkpoints / "model" / HISTORY, {"epochs": history.epochs})
-        (checkpoints / "model").rename(folder / "model")
-        shutil.rmtree(checkpoints)
+        if not diverged:
+            classifier.load_state_dict(AtomicCheckpoints().load_checkpoint(checkpoints / "best.ckpt")["state_dict"])
+            classifier.save_pretrained(checkpoints / "model")
+            write_json(checkpoints / "model" / HISTORY, {"epochs": history.epochs})
+            (checkpoints / "model").rename(folder / "model")
+        shutil.rmtree(checkpoints)  # those of a diverged fit would bind the folder to its learning rate
     trainer.strategy.barrier()
+    if diverged:
+        raise UserError("Training diverged: the validation loss is not finite. Lower model.learning_rate.")

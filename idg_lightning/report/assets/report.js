@@ -1,96 +1,87 @@
 "use strict";
-// Posts' text enters the page through textContent and title only, never as markup.
+// Posts' text enters the page through textContent and title, or in a tree that the templates have escaped.
 const $ = (id) => document.getElementById(id);
-const { classes, methods, shades, posts } = JSON.parse($("data").textContent);
-const PAGE = 100, DRIVERS = 11, LONGEST_PHRASE = 4;
-const isWrong = (post) => post.gold !== null && post.gold !== post.predicted;
-// The first class is the harmless or negative one.
-const outcomes = {
-  "false positives": (post) => isWrong(post) && post.gold === 0,
-  "false negatives": (post) => isWrong(post) && post.predicted === 0,
-  "all errors": isWrong,
-  correct: (post) => post.gold === post.predicted,
-};
+const { classes, labelled, positive, methods, shades } = JSON.parse($("run").textContent);
+const posts = JSON.parse($("data").textContent);
+const PAGE = 100, DRIVERS = 11;
+
+const trueClasses = (post) => labelled.filter((index) => post.truth[index]);
+const isFalsePositive = (post, index) => post.truth[index] === false && post.decided.includes(index);
+const isFalseNegative = (post, index) => post.truth[index] === true && !post.decided.includes(index);
+const isLabelled = (post) => Object.keys(post.truth).length > 0;
+const isWrong = (post) => labelled.some((index) => isFalsePositive(post, index) || isFalseNegative(post, index));
+const names = (indices) => indices.map((index) => classes[index]).join(", ") || "none";
+
+const outcomes = {};
 let matching = [];
+let chosen = null;
 
 function add(parent, tag, text = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-const signed = (number) => (number > 0 ? "+" : "") + number.toFixed(2);
-const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0) || 1;
-
-function paint(element, share) {
-  const middle = (shades.length - 1) / 2;
-  const shade = shades[middle + Math.round(Math.sign(share) * Math.sqrt(Math.abs(share)) * middle)];
-  [element.style.background, element.style.color] = shade;
+function offerOutcome(value, title, test) {
+  outcomes[value] = test;
+  $("outcome").add(new Option(title, value));
 }
 
-function drawTree(post, method) {
-  const tree = $("tree"), depth = post.nodes[0][3], scores = post.scores[method] ?? [], scale = largest(scores);
-  tree.replaceChildren();
-  scores.forEach((score, node) => {
-    const [start, end, bottom, top] = post.nodes[node];
-    const interaction = bottom ? post.interactions[method]?.[node] : undefined;
-    const extra = interaction === undefined ? "" : ` Δ${signed(interaction)}`;
-    const cell = add(tree, "div", signed(score) + extra, "idg-cell");
-    cell.title = `${post.words.slice(start, end).join(" ")}\nscore ${score}` + (extra && `, beyond its parts ${interaction}`);
-    cell.style.gridArea = [depth - top + 1, start + 1, depth - bottom + 1, end + 1].join("/");
-    paint(cell, score / scale);
-  });
-  post.words.forEach((word, index) => {
-    add(tree, "div", word, "idg-word").style.gridArea = `${depth + 1}/${index + 1}`;
-  });
+async function unpack(post) {
+  const bytes = Uint8Array.from(atob(post.packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-function drawMethods(post) {
-  const lines = methods.filter((method) => post.scores[method]).map((method) => [method, post.wordScores[method]]);
-  if (post.rationale) lines.unshift(["rationale", post.rationale]);
+function drawLines(post, pictures) {
+  const lines = methods.filter((method) => pictures.lines[method]).map((method) => [method, pictures.lines[method]]);
+  if (pictures.rationale) lines.unshift(["rationale", pictures.rationale]);
   $("methods").replaceChildren();
-  for (const [name, scores] of lines) {
-    const row = add($("methods"), "tr"), scale = largest(scores);
+  for (const [name, shaded] of lines) {
+    const row = add($("methods"), "tr");
     add(row, "td", name + (post.unconverged.includes(name) ? " (not converged)" : ""));
     const line = add(row, "td");
-    post.words.forEach((word, index) => {
-      const span = add(line, "span", word);
-      span.title = scores[index];
-      paint(span, scores[index] / scale);
+    shaded.forEach(([number, shade], index) => {
+      const span = add(line, "span", pictures.words[index]);
+      span.title = number;
+      [span.style.background, span.style.color] = shades[shade];
       line.append(" ");
     });
   }
 }
 
-function show(post, button) {
+async function show(post, button) {
+  chosen = post;
   $("list").querySelector("[aria-current]")?.removeAttribute("aria-current");
   button.setAttribute("aria-current", "true");
-  const truth = post.gold === null ? "" : ` · true class ${classes[post.gold]}`;
-  $("heading").textContent = `${post.id} · ${post.explained}, p = ${post.probability.toFixed(3)}${truth} · ${$("method").value}`;
   $("text").textContent = post.text;
-  $("unseen").textContent = post.unseen;
-  drawTree(post, $("method").value);
-  drawMethods(post);
+  $("post").setAttribute("aria-busy", "true");
+  const pictures = await unpack(post);
+  if (chosen !== post) return;
+  const method = $("method").value;
+  const headline = pictures.headlines[method] ?? `${method} has no explanation of this post`;
+  $("heading").textContent = `${post.id} · ${headline}` + (isLabelled(post) ? ` · true: ${names(trueClasses(post))}` : "");
+  $("tree").innerHTML = pictures.trees[method] ?? "";
+  drawLines(post, pictures);
+  $("post").removeAttribute("aria-busy");
 }
 
 function listMore() {
   const from = $("list").children.length;
   for (const post of matching.slice(from, from + PAGE)) {
     const button = add($("list"), "button");
-    add(button, "span", classes[post.predicted], isWrong(post) ? "tag wrong" : "tag");
+    add(button, "span", names(post.decided), isWrong(post) ? "tag wrong" : "tag");
     button.append(post.text.slice(0, 200));
     button.onclick = () => show(post, button);
   }
 }
 
+// Each term comes with its share of its post's scores. This only adds them up over the posts that match.
 function rankDrivers(method) {
   const totals = { words: new Map(), phrases: new Map() };
-  for (const post of matching.filter((post) => post.scores[method])) {
-    const mass = post.wordScores[method].reduce((sum, score) => sum + Math.abs(score), 0) || 1;
-    post.nodes.forEach(([start, end], node) => {
-      if (end - start > LONGEST_PHRASE) return;
-      const table = end - start > 1 ? totals.phrases : totals.words;
-      const text = post.words.slice(start, end).join(" ").toLowerCase();
+  for (const post of matching) {
+    post.shares[method]?.forEach((share, index) => {
+      const table = post.terms[index].length > 1 ? totals.phrases : totals.words;
+      const text = post.terms[index].join(" ");
       const entry = table.get(text) ?? table.set(text, { text, weight: 0, posts: 0 }).get(text);
-      entry.weight += (end - start > 1 ? post.scores[method][node] : post.wordScores[method][start]) / mass;
+      entry.weight += share;
       entry.posts += entry.last !== post;
       entry.last = post;
     });
@@ -106,12 +97,22 @@ function rankDrivers(method) {
   }
 }
 
+function hasClass(indices, field) {
+  const value = $(field).value;
+  if (value === "none") return indices.length === 0;
+  return value === "" || indices.includes(Number(value));
+}
+
+function hasText(post, query) {
+  post.haystack ??= [post.id, post.text, ...post.terms.map((words) => words.join(" "))].join("\n").toLowerCase();
+  return post.haystack.includes(query);
+}
+
 function refresh() {
-  const query = $("search").value.trim().toLowerCase(), outcome = outcomes[$("outcome").value];
-  const chosen = (post, field) => $(field).value === "" || post[field] === Number($(field).value);
-  const found = (post) => (post.haystack ??= [post.id, post.text, post.words.join(" ")].join("\n").toLowerCase()).includes(query);
-  matching = posts.filter((post) => chosen(post, "predicted") && chosen(post, "gold") && (!outcome || outcome(post))
-    && (!$("unconverged").checked || post.unconverged.length) && (!query || found(post)));
+  const query = $("search").value.trim().toLowerCase();
+  const outcome = outcomes[$("outcome").value];
+  matching = posts.filter((post) => hasClass(post.decided, "predicted") && hasClass(trueClasses(post), "gold")
+    && (!outcome || outcome(post)) && (!$("unconverged").checked || post.unconverged.length) && (!query || hasText(post, query)));
   $("count").textContent = `${matching.length} of ${posts.length} posts`;
   $("list").replaceChildren();
   listMore();
@@ -120,10 +121,18 @@ function refresh() {
   rankDrivers($("method").value);
 }
 
-for (const name of Object.keys(outcomes)) $("outcome").add(new Option(name));
+for (const index of positive === null ? labelled : [positive]) {
+  const suffix = positive === null ? `: ${classes[index]}` : "";
+  offerOutcome(`false positives${suffix}`, `false positives: ${classes[index]}`, (post) => isFalsePositive(post, index));
+  offerOutcome(`false negatives${suffix}`, `false negatives: ${classes[index]}`, (post) => isFalseNegative(post, index));
+}
+offerOutcome("all errors", "all errors", isWrong);
+offerOutcome("correct", "correct", (post) => isLabelled(post) && !isWrong(post));
 for (const name of methods) $("method").add(new Option(name));
-for (const field of ["predicted", "gold"]) classes.forEach((name, index) => $(field).add(new Option(name, index)));
-for (const field of ["outcome", "gold"]) $(field).parentNode.hidden = posts.every((post) => post.gold === null);
+classes.forEach((name, index) => $("predicted").add(new Option(name, index)));
+if (posts.some((post) => !post.decided.length)) $("predicted").add(new Option("none"));
+for (const index of labelled) $("gold").add(new Option(classes[index], index));
+for (const field of ["outcome", "gold"]) $(field).parentNode.hidden = !posts.some(isLabelled);
 for (const field of ["search", "outcome", "predicted", "gold", "unconverged"]) $(field).oninput = refresh;
 $("method").oninput = () => { $("list").querySelector("[aria-current]")?.click(); rankDrivers($("method").value); };
 $("list").onscroll = ({ target }) => { if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) listMore(); };

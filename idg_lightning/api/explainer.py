@@ -1,0 +1,169 @@
+"""Explaining texts from Python."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from idg_lightning.api.inputs import about_text, is_one_class, list_of_texts, message_about, one_for_each
+from idg_lightning.api.models import ModelOptions, backend_of_function, backend_of_model, is_pipeline
+from idg_lightning.api.names import make_method, make_parser, name_of
+from idg_lightning.backends.base import Backend, describe_cut
+from idg_lightning.backends.encoding import Tokenizer
+from idg_lightning.backends.function import Predict
+from idg_lightning.backends.loading import Model, load_trained
+from idg_lightning.engine import Engine, Outcome, Request
+from idg_lightning.errors import UserError
+from idg_lightning.explainers import Method
+from idg_lightning.explanation import Explanation
+from idg_lightning.progress import progress_bar
+from idg_lightning.text.brackets import Bracketing
+from idg_lightning.text.parsers import Parser
+from idg_lightning.text.words import Text
+
+Target = str | int | None
+
+
+class PartlyExplained(UserError):
+    """Some text failed. `explanations` holds the work done on the others, with None for those that failed."""
+
+    def __init__(self, message: str, explanations: Sequence[Explanation | None] = ()) -> None:
+        super().__init__(message)
+        self.explanations = explanations
+
+
+class Explainer:
+    """Explains a Hugging Face sequence classifier or pipeline. It copies the weights, and leaves `model` as it is.
+
+    Args:
+        method: `idg`, `ig`, `shap`, `interaction`, `random`, or a `Method` object.
+        parser: `stanza`, `spacy`, `induced`, `right`, `given`, `flat`, or a `Parser` object. By default
+            `stanza` for the methods that score phrases, and `flat` for those that score words alone.
+        language: for Stanza and spaCy.
+        options: the method's own, such as `baseline`, `output`, `granularity`, `tolerance` and `n_steps`; and these:
+
+            - threshold: the probability from which a class is predicted; 0.5 by default.
+            - positive: the one of two softmax classes that `threshold` is for; by default the second.
+            - activation: `softmax` or `sigmoid`, where the model's config does not say rightly.
+            - labels: new names for the model's outputs.
+            - precision: `auto`, `bf16` or 32. Labels and probabilities are computed in fp32 regardless.
+            - device: by default the model's own.
+            - max_length: the tokens to read of a text, up to the model's positions.
+            - token_budget: the tokens in one batch.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        tokenizer: Tokenizer | None = None,
+        method: str | Method = "idg",
+        parser: str | Parser | None = None,
+        *,
+        language: str = "en",
+        **options: Any,
+    ) -> None:
+        model_options, method_options = split_options(options)
+        chosen = make_method(method, method_options)
+        chosen_parser = make_parser(parser or ("stanza" if chosen.hierarchical else "flat"), language)
+        backend = model if isinstance(model, Backend) else backend_of_model(model, tokenizer, model_options)
+        self.method = name_of(method)
+        self.engine = Engine(backend, chosen_parser, {self.method: chosen})
+        self.parser_was_chosen = parser is not None
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str | Path, method: str | Method = "idg", parser: str | Parser | None = None, **options: Any
+    ) -> "Explainer":
+        """Load a fine-tuned classifier by its Hugging Face name or folder, on a GPU if there is one."""
+        if is_pipeline(name):
+            return cls(name, None, method, parser, **options)
+        return cls(*load_trained(str(name)), method, parser, **{"device": "auto", **options})
+
+    @classmethod
+    def from_function(
+        cls,
+        predict: Predict,
+        labels: Sequence[str] | None = None,
+        method: str | Method = "interaction",
+        parser: str | Parser | None = None,
+        *,
+        batch_size: int = 256,
+        mask_token: str | None = None,
+        language: str = "en",
+        **options: Any,
+    ) -> "Explainer":
+        """Explain any function from a list of texts to their probabilities (texts, labels), without gradients.
+
+        Args:
+            batch_size: the most texts in one call. Each distinct text is asked for once.
+            mask_token: what can stand for a removed word. Without one, words are deleted.
+            parser: by default `right`, which needs neither a download nor the model's hidden states.
+        """
+        if is_pipeline(predict):
+            return cls(predict, None, method, parser or "right", language=language, labels=labels, **options)
+        model_options, method_options = split_options({"labels": labels, **options})
+        for name in ("precision", "device", "max_length", "token_budget"):
+            if name in options:
+                raise UserError(f"{name} is for Hugging Face models. A function runs as it is, so leave it out.")
+        backend = backend_of_function(predict, model_options, batch_size, mask_token)
+        return cls(backend, None, method, parser or "right", language=language, **method_options)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.engine.backend.head.labels
+
+    def explain(self, text: str, target: Target = None, tree: str | None = None) -> Explanation:
+        """Explain the predicted class, or `target` by name or index. A bracketed `tree` replaces the parser's."""
+        return self._explain(list_of_texts([text]), [target], [tree], progress=False)[0]
+
+    def explain_many(
+        self,
+        texts: Iterable[str],
+        target: Target | Iterable[Target] = None,
+        trees: Iterable[str | None] | None = None,
+        progress: bool | None = None,
+    ) -> list[Explanation]:
+        """In input order, batched across texts. Every text is checked before any is explained.
+
+        `target` is one class for all texts, or one for each. The progress bar shows in terminals and notebooks.
+        """
+        strings = list_of_texts(texts)
+        targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))  # type: ignore[arg-type]
+        return self._explain(strings, targets, one_for_each("trees", trees, len(strings)), progress)
+
+    def _explain(
+        self, strings: list[str], targets: list[Any], trees: list[str | None], progress: bool | None
+    ) -> list[Explanation]:
+        requests = []
+        for place, (string, target, tree) in enumerate(zip(strings, targets, trees, strict=True)):
+            with about_text(place, len(strings)):
+                requests.append(self._request(string, target, tree))
+        with progress_bar(len(requests), "Explaining", progress) as bar:
+            outcomes = self.engine.explain(requests, bar.update)
+        warn_of_cut_texts(outcomes, self.engine.backend, stacklevel=4)
+        for place, outcome in enumerate(outcomes):
+            for cause in outcome.failures.values():
+                done = [outcome.explanations.get(self.method) for outcome in outcomes]
+                raise PartlyExplained(message_about(place, len(strings), f"Cannot explain the text: {cause}"), done)
+        return [outcome.explanations[self.method] for outcome in outcomes]
+
+    def _request(self, string: str, target: Target, tree: str | None) -> Request:
+        index = None if target is None else self.engine.backend.head.index(target)
+        if tree is None:
+            return Request(Text.split(string), target=index)
+        bracketing = Bracketing.read(tree)
+        return Request(bracketing.locate(string), bracketing.tree, index)
+
+
+def split_options(options: dict[str, Any]) -> tuple[ModelOptions, dict[str, Any]]:
+    """Those that speak of the model, and the rest."""
+    names = [field.name for field in fields(ModelOptions)]
+    of_model = {name: value for name, value in options.items() if name in names}
+    others = {name: value for name, value in options.items() if name not in names}
+    return ModelOptions(**of_model), others
+
+
+def warn_of_cut_texts(outcomes: Sequence[Outcome], backend: Backend, stacklevel: int) -> None:
+    if n_cut := sum(outcome.encoded.is_cut for outcome in outcomes):
+        warnings.warn(describe_cut(n_cut, len(outcomes), backend, "max_length"), stacklevel=stacklevel)

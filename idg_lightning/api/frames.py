@@ -1,0 +1,50 @@
+"""Explanations as a pandas DataFrame."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from idg_lightning.errors import UserError, require_choice
+from idg_lightning.explanation import Explanation
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+SHARED_COLUMNS = ("text_index", "id", "method", "label")
+COLUMNS = {
+    "word": ("position", "word", "start", "end", "score", "seen"),
+    "phrase": ("start", "end", "phrase", "height", "value", "score", "interaction", "push"),
+    "text": ("text", "probability", "predicted", "n_words", "n_seen", "converged", "error", "model_calls"),
+}
+
+
+def to_frame(explanations: Explanation | Iterable[Explanation], level: str = "word") -> "DataFrame":
+    """A row for each `word`, `phrase` (every tree node) or `text`.
+
+    `text_index` is the explanation's place in the list. A word's `start` and `end` count characters; a phrase's count
+    words, as `Phrase` does.
+    """
+    from pandas import DataFrame
+
+    require_choice("level", level, COLUMNS)
+    rows_of = {"word": _word_rows, "phrase": _phrase_rows, "text": _text_rows}[level]
+    rows = []
+    for index, explanation in enumerate([explanations] if isinstance(explanations, Explanation) else explanations):
+        if not isinstance(explanation, Explanation):
+            raise UserError(f"to_frame takes explanations, and entry {index} is a {type(explanation).__name__}.")
+        shared = index, explanation.id, explanation.method, explanation.label
+        rows += [(*shared, *row) for row in rows_of(explanation)]
+    return DataFrame(rows, columns=[*SHARED_COLUMNS, *COLUMNS[level]])
+
+
+def _word_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
+    for position, (word, offsets, score) in enumerate(zip(e.words, e.offsets, e.word_scores, strict=True)):
+        yield position, word, *offsets, score, position < e.n_seen
+
+
+def _phrase_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
+    for phrase, height in zip(e.phrases, e.tree.heights, strict=True):
+        yield phrase.start, phrase.end, phrase.text, height, phrase.value, phrase.score, phrase.interaction, phrase.push
+
+
+def _text_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
+    yield e.text, e.probability, e.predicted, len(e.words), e.n_seen, e.converged, e.error, e.model_calls

@@ -1,0 +1,119 @@
+"""The two interfaces that methods and metrics see. They know nothing of what is behind them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from idg_lightning.backends.encoding import Encoded
+from idg_lightning.backends.tokens import TokenBatch
+from idg_lightning.classes import DataClasses, Head, rematch
+from idg_lightning.errors import UserError
+from idg_lightning.text.words import Text
+
+
+class Backend(ABC):
+    """Predicts whole texts, and texts with words removed."""
+
+    head: Head
+    removals: tuple[str, ...]
+    """The ways of removing a word that this model allows, of `choices.REMOVALS`."""
+    precision: str = "32"
+    max_length: int | None = None
+    """The tokens read of a text; None for any number."""
+    positions: int | None = None
+    """The most tokens that it could be told to read."""
+    tokens_at_once: int = 1024
+    """How much text is best explained together."""
+
+    @abstractmethod
+    def encode(self, texts: Sequence[Text]) -> list[Encoded]:
+        """What the model reads of each text, and which word each piece belongs to."""
+
+    @abstractmethod
+    def predict(self, texts: Sequence[Encoded]) -> np.ndarray:
+        """The model's own probabilities (texts, classes), in full precision."""
+
+    @abstractmethod
+    def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
+        """The logits (all masks, classes) with only the True words of each text's masks (masks, words) kept."""
+
+    def for_data(self, data: DataClasses) -> "Backend":
+        """The same model, with its classes matched to a data set's. This backend stays as it is."""
+        matched = copy(self)
+        matched.head = rematch(self.head, data)
+        return matched
+
+    def require_removal(self, removal: str) -> None:
+        if removal not in self.removals:
+            raise UserError(f"removal={removal} needs a {removal} token, and this model has none. Use removal=delete.")
+
+    def with_gradients(self, user: str) -> "GradientBackend":
+        """This backend, if it can give `user` what is inside the model."""
+        if not isinstance(self, GradientBackend):
+            raise UserError(
+                f"{user} needs the model's gradients or hidden states, and a function gives only its outputs. "
+                "Use the method interaction or shap, with the parser right, spacy or stanza."
+            )
+        return self
+
+    def word_vectors(self, texts: Sequence[Text], depth: float) -> list[np.ndarray]:
+        """The mean hidden state of each word's tokens; zero for a word with none."""
+        encoded = self.encode(texts)
+        states = self.with_gradients("The parser induced").hidden_states(encoded, depth)
+        vectors = []
+        for text, by_token in zip(encoded, states, strict=True):
+            members = text.word_of_token == np.arange(len(text.text))[:, None]  # (words, tokens)
+            vectors.append(members @ by_token / members.sum(1, keepdims=True).clip(min=1))
+        return vectors
+
+
+class GradientBackend(Backend):
+    """Also runs on word embeddings of the caller's choosing, and lets gradients flow back to them.
+
+    `exact` asks for fp32 where the backend's `precision` is lower. The backward pass is the caller's, so it may follow
+    other rules than the chain rule.
+    """
+
+    device: torch.device
+    probe: Encoded
+    """A short, plain sentence on which to try things out."""
+    special_ids: dict[str, int]
+    """Those of the pad, mask and unk tokens that the model has."""
+    folder: Path
+    """Where files that belong to the model would lie."""
+
+    @abstractmethod
+    def embed(self, ids: np.ndarray) -> torch.Tensor:
+        """The word embeddings (..., dimensions) of token ids."""
+
+    @abstractmethod
+    def mean_embedding(self) -> torch.Tensor:
+        """The mean (dimensions,) over the vocabulary."""
+
+    @abstractmethod
+    def logits_at(self, tokens: TokenBatch, embeddings: torch.Tensor, exact: bool = False) -> torch.Tensor:
+        """The logits (rows, classes) with `embeddings` (rows, tokens, dimensions) in place of the tokens' own."""
+
+    @abstractmethod
+    def in_batches(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], exact: bool = False) -> None:
+        """Call `work`, with gradients on, on the indices of as many rows at a time as fit `logits_at`."""
+
+    @abstractmethod
+    def hidden_states(self, texts: Sequence[Encoded], depth: float) -> list[np.ndarray]:
+        """Each text's token vectors, `depth` of the way from the embeddings (0) to the last layer (1)."""
+
+    @abstractmethod
+    def first_layer_at(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
+        """The first layer's output (rows, tokens, dimensions) on `embeddings`."""
+
+
+def describe_cut(n_cut: int, n_texts: int, backend: Backend, option: str) -> str:
+    count = f"{n_cut} of {n_texts} texts {'was' if n_cut == 1 else 'were'}" if n_texts > 1 else "The text was"
+    sentence = f"{count} cut at {backend.max_length} tokens; the model did not see the words past that."
+    if backend.positions == backend.max_length:
+        return sentence
+    return f"{sentence} {option} reads more" + (f", up to {backend.positions}." if backend.positions else ".")

@@ -1,0 +1,47 @@
+"""Batches bounded by a token budget."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+CPU_TOKEN_BUDGET = 1024
+GPU_TOKEN_BUDGET = 32768
+CPU_CALL_TOKENS = 32
+"""A call of the model costs a CPU about as much as this many tokens, so that much padding is worth one call less."""
+GPU_PADDING_SHARE = 0.25
+"""A call costs a GPU about as much as a full batch, so this share of the budget may be padding."""
+
+
+class Batcher:
+    """Deals rows into batches of similar length. The budget halves whenever the device runs out of memory."""
+
+    def __init__(self, device: torch.device, token_budget: int | None) -> None:
+        self.on_cpu = device.type == "cpu"
+        self.token_budget = token_budget or (CPU_TOKEN_BUDGET if self.on_cpu else GPU_TOKEN_BUDGET)
+
+    def run(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], may_pad: bool) -> None:
+        """Call `work` on batches of row indices, longest rows first."""
+        padding = CPU_CALL_TOKENS if self.on_cpu else int(self.token_budget * GPU_PADDING_SHARE)
+        waiting = np.argsort(-lengths, kind="stable")
+        while len(waiting):
+            width = lengths[waiting[0]]
+            fitting = waiting[: max(1, self.token_budget // width)]
+            size = rows_within_padding(lengths[fitting], padding if may_pad else 0)
+            try:
+                work(waiting[:size])
+                waiting = waiting[size:]
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                self.token_budget = int(size * width // 2)
+
+
+def rows_within_padding(lengths: np.ndarray, padding: int) -> int:
+    """How many of the first rows, whose `lengths` descend, need at most `padding` tokens to be equally long.
+
+    >>> rows_within_padding(np.array([5, 5, 4, 2]), padding=1)
+    3
+    """
+    padding_so_far = np.cumsum(lengths[0] - lengths)
+    return int((padding_so_far <= padding).sum())

@@ -1,0 +1,30 @@
+"""Every call into torch's private interface. Where one is missing, the callers take the plain route."""
+
+import torch
+
+PACKED_FOR_ROWS = 256
+"""The batch that oneDNN lays a weight out for. Other sizes work too."""
+
+
+def cpu_has_bf16() -> bool:
+    """Whether the CPU has instructions for it. Emulated, it is slower than fp32."""
+    supported = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
+    return bool(supported and supported())
+
+
+def has_onednn_linear(weight: torch.Tensor) -> bool:
+    on_x86 = weight.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    if not on_x86 or not torch.backends.mkldnn.is_available():
+        return False
+    needed = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
+    if not all(hasattr(torch.ops.mkldnn, name) for name in needed):
+        return False
+    return weight.dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
+def onednn_pack(weight: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), PACKED_FOR_ROWS)
+
+
+def onednn_linear(rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")

@@ -1,0 +1,230 @@
+"""Matching a model's outputs to a data set's classes: by name, and never by a guess that could invert a result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+from idg_lightning.choices import ACTIVATIONS
+from idg_lightning.classes.data import DataClasses
+from idg_lightning.classes.head import NO_OUTPUT, SIGMOID_THRESHOLD, Head
+from idg_lightning.classes.names import NO_CODES, YES_CODES, are_unnamed, find_name, is_code, sounds_harmless
+from idg_lightning.errors import UserError, require_choice
+
+
+class ClassMismatch(UserError):
+    """A data set's labels cannot be read as the model's classes without being told more."""
+
+
+@dataclass(frozen=True)
+class HeadOptions:
+    """What a user may say about a model's outputs, in any interface."""
+
+    labels: Sequence[str] | None = None
+    """A new name for each output."""
+    activation: str | None = None
+    threshold: float | None = None
+    positive_output: str | None = None
+    """The output of a multi-label head that stands for the positive class of two-class data."""
+
+    def __post_init__(self) -> None:
+        if self.activation is not None:
+            require_choice("activation", self.activation, ACTIVATIONS)
+        if self.threshold is not None and not (isinstance(self.threshold, Real) and 0 < self.threshold < 1):
+            raise UserError(f"threshold={self.threshold} is not valid. Give a probability between 0 and 1.")
+
+
+def head_of_config(config: Any, options: HeadOptions | None = None, data: DataClasses | None = None) -> Head:
+    """From a transformers config, by a pipeline's rule: a sigmoid for one output or a multi-label head."""
+    options = options or HeadOptions()
+    if config.problem_type == "regression" and options.activation is None:
+        raise UserError(
+            "The model's config says problem_type=regression, so its output is no probability. "
+            "If it is a logit, say so with the activation sigmoid (--activation, model.activation)."
+        )
+    asks_for_sigmoid = config.problem_type is None and getattr(config, "function_to_apply", None) == "sigmoid"
+    sigmoid = config.num_labels == 1 or config.problem_type == "multi_label_classification" or asks_for_sigmoid
+    outputs = [config.id2label[column] for column in range(config.num_labels)]
+    return make_head(outputs, sigmoid, options, data or DataClasses())
+
+
+def make_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions, data: DataClasses) -> Head:
+    """`outputs` and `sigmoid` are what the model says of itself, which `options` may overrule."""
+    own = _own_head(outputs, sigmoid, options)
+    if not data.names:
+        head = _with_flags(own, data)
+    elif own.sigmoid:
+        data = _with_both_sides(data, own.outputs)
+        head = _with_classes(own, data, _sigmoid_columns(own, data, options.positive_output))
+    else:
+        head = _with_classes(own, data, _softmax_columns(own.outputs, data))
+    head = replace(head, positive=_positive(head, data))
+    return replace(head, threshold=_threshold(head, data, options.threshold))
+
+
+def rematch(head: Head, data: DataClasses) -> Head:
+    """A head that was made without data, with the same outputs and decisions, and a data set's classes first."""
+    if head.positive is not None and not head.sigmoid:
+        by_number = str(head.columns[head.positive])
+        data = data.with_positive(by_number if by_number in data.names else head.labels[head.positive])
+    return make_head(head.outputs, head.sigmoid, HeadOptions(threshold=head.threshold), data)
+
+
+def _own_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions) -> Head:
+    if options.labels and len(options.labels) != len(outputs):
+        raise UserError(f"There are {len(options.labels)} labels for {len(outputs)} outputs. Name each one.")
+    names = tuple(map(str, options.labels or outputs))
+    if len(set(names)) < len(names):
+        raise UserError(f"Two of the model's outputs have one name ({', '.join(names)}). Give each its own label.")
+    if options.activation is not None:
+        sigmoid = options.activation == "sigmoid"
+    if len(names) == 1 and not sigmoid:
+        raise UserError("A softmax over one output is always 1. Use the activation sigmoid.")
+    if options.positive_output is not None and not sigmoid:
+        raise UserError(
+            "model.positive and --positive-output choose among the outputs of a multi-label head, and this one is a "
+            "softmax. Name the positive class with data.positive or --positive, or set the activation sigmoid."
+        )
+    return Head(names, tuple(range(len(names))), sigmoid, outputs=names)
+
+
+# Which output each of the data's classes is
+
+
+def _softmax_columns(outputs: Sequence[str], data: DataClasses) -> list[int]:
+    by_name = [find_name(name, outputs) for name in data.names]
+    if None not in by_name:
+        return [column for column in by_name if column is not None]
+    columns = list(range(len(outputs)))
+    if set(data.names) <= set(map(str, columns)):
+        return [int(name) for name in data.names]
+    if are_unnamed(outputs) and data.stated_order and len(data.names) == len(outputs):
+        return columns
+    raise _other_names(outputs, data)
+
+
+def _sigmoid_columns(own: Head, data: DataClasses, positive_output: str | None) -> list[int]:
+    """One class may have no output: it stands for none of the others."""
+    if positive_output is not None:
+        return _yes_or_no(own.outputs, own.index(positive_output), data)
+    by_name = [find_name(name, own.outputs) for name in data.names]
+    unmatched = by_name.count(None)
+    if unmatched <= 1 and unmatched < len(by_name):
+        return [NO_OUTPUT if column is None else column for column in by_name]
+    if len(own.outputs) == 1:
+        return _yes_or_no(own.outputs, 0, data)
+    if len(data.names) == 2:
+        raise ClassMismatch(
+            f"It is not clear which of the model's outputs ({', '.join(own.outputs)}) the labels "
+            f"{' and '.join(data.names)} speak of. Name it with model.positive or --positive-output."
+        )
+    raise _other_names(own.outputs, data)
+
+
+def _yes_or_no(outputs: Sequence[str], column: int, data: DataClasses) -> list[int]:
+    if len(data.names) != 2:
+        raise ClassMismatch(f"One sigmoid answers yes or no, and the labels are {', '.join(data.names)}. Give two.")
+    yes = _class_meant_by(outputs[column], data)
+    return [column if name == yes else NO_OUTPUT for name in data.names]
+
+
+def _class_meant_by(output: str, data: DataClasses) -> str:
+    """Which of two classes a high sigmoid means. Rarity is no guide: toxic posts are the most in many data sets."""
+    if (index := find_name(output, data.names)) is not None:
+        return data.names[index]
+    harmless = [name for name in data.names if sounds_harmless(name)]
+    signs = set()
+    if data.positive in data.names:
+        signs.add(data.positive)
+    if len(harmless) == 1 and not (signs and are_unnamed([output])):
+        (harmful,) = set(data.names) - set(harmless)
+        signs.add(harmless[0] if sounds_harmless(output) else harmful)
+    if not signs and data.stated_order:
+        signs.add(data.names[1])
+    if len(signs) == 1:
+        return signs.pop()
+    cure = "Rename the output with model.labels or --model-labels" if signs else "Name it: data.positive or --positive"
+    raise ClassMismatch(
+        f"It is not clear whether the model's output {output!r} means {' or '.join(data.names)}. {cure}."
+    )
+
+
+def _with_both_sides(data: DataClasses, outputs: Sequence[str]) -> DataClasses:
+    """Labels that are all yes, or all no, imply the other class."""
+    if len(data.names) != 1 or find_name(data.names[0], outputs) is not None:
+        return data
+    (name,) = data.names
+    if name.casefold() in YES_CODES:
+        return replace(data, names=(name, NO_CODES[0]), positive=name)
+    if name.casefold() in NO_CODES or sounds_harmless(name):
+        return replace(data, names=(name, YES_CODES[0]), positive=YES_CODES[0])
+    return data
+
+
+def _other_names(outputs: Sequence[str], data: DataClasses) -> ClassMismatch:
+    return ClassMismatch(
+        f"The data's classes ({', '.join(data.names)}) are not the model's ({', '.join(outputs)}). Give the data's "
+        "name for each of the model's outputs, in order: model.labels=[...], --model-labels, or labels=[...]."
+    )
+
+
+# The matched head
+
+
+def _with_classes(own: Head, data: DataClasses, data_columns: list[int]) -> Head:
+    other_columns = [column for column in own.columns if column not in data_columns]
+    labels = []
+    for name, column in zip(data.names, data_columns, strict=True):
+        # The data's name is used, unless it says nothing or is an output's already.
+        if not is_code(name) and find_name(name, own.outputs) is None:
+            labels.append(name)
+        elif column == NO_OUTPUT:
+            labels.append(f"not {own.outputs[max(data_columns)]}")
+        else:
+            labels.append(own.outputs[column])
+    labels += [own.outputs[column] for column in other_columns]
+    # A softmax's classes exclude each other, so a label rules out those that the data lacks too.
+    labelled = range(len(data_columns) if own.sigmoid else len(labels))
+    columns = (*data_columns, *other_columns)
+    return replace(own, labels=tuple(labels), columns=columns, labelled=tuple(labelled), data_names=data.names)
+
+
+def _with_flags(own: Head, data: DataClasses) -> Head:
+    for name in data.shares:
+        if find_name(name, own.outputs) is not None:
+            raise ClassMismatch(
+                f"The column {name!r} is named like one of the model's classes, but holds shares. "
+                "Turn them into 0 and 1 at a threshold of your choice, or rename the column."
+            )
+    labelled = [index for index, name in enumerate(own.labels) if find_name(name, data.flags) is not None]
+    return replace(own, labelled=tuple(labelled))
+
+
+def _positive(head: Head, data: DataClasses) -> int | None:
+    """By the user's choice, then a stated order of two, then the model's own order."""
+    if data.positive is not None:
+        return data.names.index(data.positive) if data.positive in data.names else head.index(data.positive)
+    if data.stated_order and len(data.names) == len(head.scored) == 2:
+        return 1
+    with_output = [index for index in head.scored if head.columns[index] != NO_OUTPUT]
+    if len(with_output) == 1:
+        return with_output[0]
+    return head.columns.index(1) if len(head.labels) == 2 and not head.sigmoid else None
+
+
+def _threshold(head: Head, data: DataClasses, threshold: float | None) -> float | None:
+    if head.sigmoid:
+        return threshold or SIGMOID_THRESHOLD
+    if threshold is None:
+        return None
+    if len(head.labels) != 2 or head.positive is None:
+        raise UserError(
+            f"A softmax over {len(head.labels)} classes decides for the most probable, and takes no threshold. "
+            "Leave it out, or set the activation sigmoid if the model is multi-label."
+        )
+    if data.positive is None and sounds_harmless(head.labels[head.positive]):
+        raise UserError(
+            f"The threshold would be for {head.labels[head.positive]!r}, the second class. "
+            "Name the class that it is for: positive=, --positive or data.positive."
+        )
+    return threshold

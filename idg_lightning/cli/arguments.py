@@ -1,0 +1,83 @@
+"""The arguments of `idg-explain`."""
+
+import argparse
+from collections.abc import Sequence
+
+from idg_lightning import choices
+
+COLUMN_ROLES = ("text", "id", "label", "tree", "rationale", "target")
+METHOD_OPTIONS = ("baseline", "output", "granularity", "tolerance", "n_steps")
+
+
+def read_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="idg-explain",
+        description="Explain a text classifier's predictions, phrase by phrase.",
+        epilog="Exit status: 0 done; 1 some text failed, or a system error; 2 bad input; 130 interrupted.",
+    )
+    parser.add_argument("model", help="a fine-tuned classifier: its Hugging Face name or folder")
+    parser.add_argument("texts", nargs="*", metavar="text", help="texts to explain; - reads one a line from stdin")
+    _add_input_and_output(parser)
+    _add_classes(parser)
+    _add_explanation(parser)
+    options = parser.parse_intermixed_args(arguments)
+    if bool(options.texts) == bool(options.input):
+        parser.error("give either texts or --input FILE")
+    if options.tree and (len(options.texts) != 1 or options.texts == ["-"]):
+        parser.error("--tree goes with one text; for many, use --input with a tree column")
+    if options.tree and options.parser not in (None, "given"):
+        parser.error("--tree and --parser both say where the tree comes from; give one")
+    return options
+
+
+def _add_input_and_output(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "input and output", "A column is a name, or a position from 1 if there is no header."
+    )
+    group.add_argument("--input", metavar="FILE", help="CSV, TSV, JSON, Parquet, .xlsx, .txt, a folder or a data set")
+    group.add_argument("--config", metavar="NAME", help="the data set's configuration")
+    group.add_argument("--text-column", metavar="NAME", help="default: text, or another usual name")
+    for role in ("id", "label", "tree", "rationale"):
+        group.add_argument(
+            f"--{role}-column", metavar="NAME", help=f"default: {role}, if there is one; 'none' ignores it"
+        )
+    group.add_argument("--target-column", metavar="NAME", help="each text's class to explain")
+    group.add_argument("--rationale-form", default="auto", choices=choices.RATIONALE_FORMS)
+    group.add_argument("--split", choices=("train", "val", "test"), help="explain this split alone")
+    group.add_argument("--output", dest="folder", metavar="DIR", help="write explanations/ and report.html; resumes")
+    group.add_argument("--json", action="store_true", help="print one JSON object a text, and nothing else")
+
+
+def _add_classes(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("classes and decisions")
+    group.add_argument("--target", metavar="CLASS", help="a name or an index (default: the predicted class)")
+    group.add_argument("--threshold", type=float, help="the probability from which a class is predicted (default: 0.5)")
+    group.add_argument("--activation", choices=choices.ACTIVATIONS, help="default: what the model's config says")
+    group.add_argument("--positive", metavar="CLASS", help="the class whose errors are false positives and negatives")
+    group.add_argument("--classes", metavar="A,B", type=_names, help="the file's classes, in order")
+    group.add_argument("--model-labels", metavar="A,B", type=_names, help="a name for each of the model's outputs")
+    group.add_argument(
+        "--positive-output", metavar="NAME", help="the multi-label output that the file's labels are for"
+    )
+
+
+def _add_explanation(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("explanation")
+    group.add_argument("--method", default="idg", choices=choices.METHODS)
+    group.add_argument(
+        "--parser", choices=choices.PARSERS, help="default: stanza for idg and interaction; induced needs no download"
+    )
+    group.add_argument("--language", default="en", help="for stanza and spacy (default: en)")
+    group.add_argument("--tree", help="the one text's own tree, in brackets")
+    group.add_argument("--baseline", choices=choices.BASELINES)
+    group.add_argument("--explained-output", dest="output", choices=choices.OUTPUTS)
+    group.add_argument("--granularity", choices=choices.GRANULARITIES, help="of IDG (default: word)")
+    group.add_argument("--tolerance", type=float, help="the word scores' relative L1 error (default: 0.02)")
+    group.add_argument("--n-steps", type=int, help="a fixed number of nodes instead")
+    group.add_argument("--max-length", type=int, help="tokens to read (default: the tokenizer's limit)")
+    group.add_argument("--precision", default="auto", choices=choices.PRECISIONS)
+    group.add_argument("--device", default="auto", help="such as cpu or cuda:1")
+
+
+def _names(typed: str) -> list[str]:
+    return [name.strip() for name in typed.strip("[]").split(",")]

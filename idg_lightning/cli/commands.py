@@ -1,0 +1,48 @@
+"""`idg-explain`, `idg-report` and `idg-dashboard`."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from idg_lightning.cli.arguments import read_arguments
+from idg_lightning.process import exit_cleanly, prepare_process
+
+
+def explain(arguments: Sequence[str] | None = None) -> None:
+    options = read_arguments(arguments)
+    prepare_process()
+    with exit_cleanly():
+        from idg_lightning.cli.source import open_source
+
+        source = open_source(options)  # before torch loads, so that bad input is refused at once
+
+        from idg_lightning.cli.explaining import explain_source
+
+        raise SystemExit(explain_source(source, options))
+
+
+def report(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="idg-report", description="Draw stored results again, without the model.")
+    parser.add_argument("folder", type=Path, help="the output folder of a run or of a sweep")
+    folder = parser.parse_args(arguments).folder
+    with exit_cleanly():
+        from idg_lightning.report.comparison import compare, finished_jobs
+        from idg_lightning.report.publish import publish
+        from idg_lightning.report.terminal import wide_console
+        from idg_lightning.runs.stored import StoredRun
+
+        if finished_jobs(folder):
+            compare(folder, wide_console())
+        else:
+            publish(StoredRun(folder))
+
+
+def dashboard(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="idg-dashboard", description="Create the Weights & Biases dashboard.")
+    parser.add_argument("entity", help="your W&B user or team")
+    parser.add_argument("--project", default="idg_lightning")
+    options = parser.parse_args(arguments)
+    with exit_cleanly():
+        from idg_lightning.report.wandb import save_dashboard
+
+        print(save_dashboard(options.entity, options.project))

@@ -1,0 +1,120 @@
+"""What `idg-explain` does with its posts."""
+
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from rich.console import Console
+
+from idg_lightning.api.names import make_method, make_parser
+from idg_lightning.backends.base import describe_cut
+from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.loading import Model, fingerprint, load_trained
+from idg_lightning.classes import ClassMismatch, DataClasses, Head, HeadOptions, head_of_config
+from idg_lightning.cli.arguments import METHOD_OPTIONS
+from idg_lightning.cli.source import Source
+from idg_lightning.data.corpus import Post
+from idg_lightning.draw.terminal import print_tree
+from idg_lightning.engine import Engine
+from idg_lightning.evaluation.posts import NO_CACHE, Cache, check_targets, explain_posts
+from idg_lightning.formats import dump
+from idg_lightning.progress import progress_bar
+from idg_lightning.runs.cache import RunCache
+from idg_lightning.runs.contract import Explaining, Origin, claim
+from idg_lightning.runs.migration import COMMAND_LINE
+from idg_lightning.runs.run import Run
+from idg_lightning.runs.stored import StoredRun
+from idg_lightning.text.literal import literal
+
+BATCH_SIZE = 32
+"""Texts between two writes."""
+
+
+def explain_source(source: Source, options: Namespace) -> int:
+    """Gives the exit status."""
+    for note in source.notes:
+        _tell(note)
+    for row, cause in source.skipped.items():
+        _tell(f"skipped {row}: {cause}")
+    engine, weights = _load(source, options)
+    check_targets(source.posts() if options.target_column else (), engine.backend.head, options.target)
+    if options.folder:
+        counts = _explain_into_folder(source, engine, weights, options)
+    else:
+        counts = _explain(source, engine, NO_CACHE, options)
+    return int(counts["failed"] > 0)
+
+
+def _load(source: Source, options: Namespace) -> tuple[Engine, str]:
+    """Also gives the weights' fingerprint, if a folder will need it."""
+    given = {name: getattr(options, name) for name in METHOD_OPTIONS if getattr(options, name) is not None}
+    method = make_method(options.method, given)
+    default_parser = "given" if source.all_have_trees else "stanza" if method.hierarchical else "flat"
+    parser = make_parser(options.parser or default_parser, options.language)
+    model, tokenizer = load_trained(options.model)
+    head = _head(model, source.classes, options)
+    backend = HuggingFaceBackend(model, tokenizer, head, options.precision, options.device, options.max_length)
+    return Engine(backend, parser, {options.method: method}), fingerprint(model, tokenizer) if options.folder else ""
+
+
+def _head(model: Model, classes: DataClasses, options: Namespace) -> Head:
+    """An explanation needs no label, so labels of other classes than the model's do not stop it."""
+    head_options = HeadOptions(options.model_labels, options.activation, options.threshold, options.positive_output)
+    try:
+        head = head_of_config(model.config, head_options, classes)
+    except ClassMismatch as error:
+        _tell(f"The file's labels are left out. {error}")
+        positive = None if classes.positive in classes.names else classes.positive
+        return head_of_config(model.config, head_options, DataClasses(positive=positive))
+    for sentence in head.describe_renaming():
+        _tell(sentence)
+    return head
+
+
+def _explain_into_folder(source: Source, engine: Engine, weights: str, options: Namespace) -> Counter[str]:
+    from idg_lightning.report.page import write_page
+
+    run = Run(options.folder)
+    with run.locked():
+        claim(run, Origin(COMMAND_LINE, source.fingerprint()), Explaining.of(engine, weights, options.target))
+        cache = RunCache(run, engine.backend.head, "test", [options.method])
+        counts = _explain(source, engine, cache, options)
+        run.write("data", {"skipped": source.skipped, "truncated": counts["cut"]})
+        cache.consolidate({"test": run.posts("test")})  # written in the file's order, as even a failed post is
+        _tell(f"Report: {write_page(StoredRun(run.folder), figures=[])}")
+    return counts
+
+
+def _explain(source: Source, engine: Engine, cache: Cache, options: Namespace) -> Counter[str]:
+    """Print each result as it comes, and count `all` the texts, those `cut` and those that `failed`."""
+    console = Console()
+    counts: Counter[str] = Counter()
+    prints_results = options.json or not options.folder
+    with progress_bar(source.n_posts, "Explaining", False if prints_results and console.is_terminal else None) as bar:
+        for batch in _batches(source.posts()):
+            for explained in explain_posts(engine, batch, "test", options.target, cache):
+                outcome = explained.outcome
+                explanation = outcome.explanations.get(options.method)
+                if explanation is None:
+                    _tell(f"failed on {explained.post.id}: {outcome.failures[options.method]}")
+                elif options.json:
+                    print(dump(explanation.to_dict()).decode(), end="", flush=True)
+                elif prints_results:
+                    console.print(end="\n" if counts["all"] else "")
+                    print_tree(explanation.view(), console)
+                counts.update(all=1, cut=outcome.encoded.is_cut, failed=explanation is None)
+            bar.update(len(batch))
+    if counts["cut"]:
+        _tell(describe_cut(counts["cut"], counts["all"], engine.backend, "--max-length"))
+    return counts
+
+
+def _batches(posts: Iterator[Post]) -> Iterator[list[Post]]:
+    while batch := list(islice(posts, BATCH_SIZE)):
+        yield batch
+
+
+def _tell(message: str) -> None:
+    print(literal(message), file=sys.stderr)

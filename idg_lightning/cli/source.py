@@ -1,0 +1,66 @@
+"""The posts that `idg-explain` is given. Those of a file are read again whenever they are needed, and never held."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from idg_lightning.classes import DataClasses
+from idg_lightning.cli.arguments import COLUMN_ROLES
+from idg_lightning.data import files
+from idg_lightning.data.corpus import Corpus, Post, fingerprint
+from idg_lightning.errors import UserError
+from idg_lightning.text.brackets import Bracketing
+from idg_lightning.text.words import Text
+
+
+@dataclass(frozen=True)
+class Source:
+    posts: Callable[[], Iterator[Post]]
+    n_posts: int
+    all_have_trees: bool
+    classes: DataClasses
+    skipped: dict[str, str]
+    notes: list[str]
+
+    def fingerprint(self) -> str:
+        return fingerprint((("test", post) for post in self.posts()), self.classes.names)
+
+
+def open_source(options: Namespace) -> Source:
+    source = _of_file(options) if options.input else _of_corpus(_typed_corpus(options))
+    if options.parser == "given" and not source.all_have_trees:
+        raise UserError("--parser given needs a tree with every text. Add them, or choose --parser induced.")
+    return replace(source, classes=source.classes.with_positive(options.positive))
+
+
+def _of_file(options: Namespace) -> Source:
+    columns = {"split": None if options.split else False}
+    for role in COLUMN_ROLES:
+        name = getattr(options, f"{role}_column")
+        columns[role] = False if name == "none" else name
+    file = files.PostFile(options.input, columns, options.classes, options.rationale_form, options.config)
+    n_posts = file.sizes[options.split] if options.split else sum(file.sizes.values())
+    if not n_posts:
+        raise UserError(f"{options.input} has no {options.split} split. Choose another, or leave --split out.")
+    classes = file.corpus.data_classes(file.class_counts)
+    return Source(
+        lambda: file.posts(options.split), n_posts, file.all_have_trees, classes, file.corpus.skipped, file.corpus.notes
+    )
+
+
+def _typed_corpus(options: Namespace) -> Corpus:
+    if options.texts == ["-"]:
+        return files.from_rows([(row, {"text": line.rstrip("\r\n")}) for row, line in enumerate(sys.stdin, 1)], "stdin")
+    if options.tree:
+        bracketing = Bracketing.read(options.tree)
+        return Corpus({"test": [Post("text 1", bracketing.locate(options.texts[0]), tree=bracketing.tree)]}, [])
+    return Corpus(
+        {"test": [Post(f"text {number}", Text.split(text)) for number, text in enumerate(options.texts, 1)]}, []
+    )
+
+
+def _of_corpus(corpus: Corpus) -> Source:
+    posts = corpus.splits["test"]
+    all_have_trees = all(post.tree for post in posts)
+    return Source(lambda: iter(posts), len(posts), all_have_trees, DataClasses(), corpus.skipped, corpus.notes)

@@ -1,0 +1,1 @@
+"""One explanation: in the terminal, as a figure, and as HTML."""

@@ -1,0 +1,50 @@
+"""The second stage: the probabilities under the word masks that the metrics ask for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from idg_lightning.backends.base import Backend
+from idg_lightning.evaluation.posts import Cache, ExplainedPost, MaskedProbabilities
+from idg_lightning.metrics.faithfulness import Probability
+from idg_lightning.scoring.case import Case
+from idg_lightning.scoring.masks import masked_outputs
+
+DECIMALS = 7
+"""About fp32's. Fresh values are rounded as stored ones are, so that a cache changes no result."""
+
+
+def probabilities_under_masks(
+    backend: Backend, posts: Sequence[ExplainedPost], masks: Sequence[np.ndarray], removal: str, cache: Cache
+) -> list[MaskedProbabilities]:
+    """For each post and its masks (masks, words). Only those that the cache lacks are run."""
+    results = [cache.known_masks(one.post) for one in posts]
+    lacking = []
+    for explained, own_masks, known in zip(posts, masks, results, strict=True):
+        new = {key: mask for key, mask in zip(mask_keys(own_masks), own_masks, strict=True) if key not in known}
+        if new:
+            assert explained.outcome.target is not None
+            case = Case(explained.outcome.encoded, explained.outcome.target, explained.post.id)
+            lacking.append((case, new, known))
+
+    cases = [case for case, _, _ in lacking]
+    new_masks = [np.array(list(new.values())) for _, new, _ in lacking]
+    outputs = masked_outputs(backend, cases, new_masks, removal, "probability")
+    for (_, new, known), probabilities in zip(lacking, outputs, strict=True):
+        for key, probability in zip(new, probabilities.round(DECIMALS).tolist(), strict=True):
+            known[key] = probability if np.isfinite(probability) else None
+    cache.keep_masks({str(case.id): known for case, _, known in lacking})
+    return results
+
+
+def looking_up(known: MaskedProbabilities) -> Probability:
+    return lambda masks: np.array([known[key] for key in mask_keys(masks)])
+
+
+def mask_keys(masks: np.ndarray) -> list[str]:
+    """The kept words as packed bits, in hexadecimal.
+
+    >>> mask_keys(np.array([[True, False, True]]))
+    ['a0']
+    """
+    return [row.tobytes().hex() for row in np.packbits(masks, axis=1)]

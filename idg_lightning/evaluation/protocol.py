@@ -1,0 +1,58 @@
+"""The rules of an evaluation: which posts count, and how words are chosen and removed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from idg_lightning.choices import REMOVALS
+from idg_lightning.classes import Head
+from idg_lightning.errors import UserError, require_choice
+from idg_lightning.evaluation.posts import ExplainedPost
+from idg_lightning.explanation import Explanation
+
+PROTOCOLS = ("thesis", "hatexplain")
+HATEXPLAIN_TOP_WORDS = 5
+
+
+@dataclass(frozen=True)
+class EvaluationProtocol:
+    """The thesis counts the posts that are classified rightly. The HateXplain paper counts those with a rationale."""
+
+    name: str = "thesis"
+    removal: str = "pad"
+    high_order: Sequence[str] | None = None
+    """The methods whose tree levels are scored; by default, all that score phrases."""
+
+    def __post_init__(self) -> None:
+        require_choice("evaluate.protocol", self.name, PROTOCOLS)
+        require_choice("evaluate.removal", self.removal, REMOVALS)
+        if not isinstance(self.high_order, list | tuple | None):
+            raise UserError(f"evaluate.high_order={self.high_order} is not a list. Write it as [idg], or [] for none.")
+
+    @property
+    def top(self) -> int | None:
+        """How many words the rank-based and the span metrics select; None for their own rules."""
+        return HATEXPLAIN_TOP_WORDS if self.name == "hatexplain" else None
+
+    def check_methods(self, methods: Collection[str]) -> None:
+        for name in self.high_order or ():
+            require_choice("evaluate.high_order", name, methods)
+
+    def has_levels(self, explanation: Explanation) -> bool:
+        wanted = self.high_order is None or explanation.method in self.high_order
+        return wanted and explanation.settings["hierarchical"] and explanation.n_seen > 1
+
+    def reason_to_skip(self, explained: ExplainedPost, head: Head) -> str | None:
+        if self.name == "hatexplain":
+            return None if explained.post.rationale else "no rationale"
+        return "misclassified" if is_misclassified(explained, head) else None
+
+
+def is_misclassified(explained: ExplainedPost, head: Head) -> bool:
+    """Sigmoids decide each class on its own, so there only the explained class counts, if it has a label."""
+    post, outcome = explained.post, explained.outcome
+    assert outcome.probabilities is not None
+    truth = head.truth(post.label, post.flags)
+    if head.sigmoid and outcome.target in truth:
+        truth = {outcome.target: truth[outcome.target]}
+    decided = head.decide(outcome.probabilities)
+    return any(is_true != (index in decided) for index, is_true in truth.items())

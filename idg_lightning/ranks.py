@@ -1,0 +1,16 @@
+"""Bringing together what each rank has computed."""
+
+from typing import TypeVar
+
+from torch import distributed
+
+Value = TypeVar("Value")
+
+
+def gather(value: Value) -> list[Value]:
+    """Every rank's value, in rank order, on every rank. All must call it."""
+    if not (distributed.is_available() and distributed.is_initialized()):
+        return [value]
+    values = [value] * distributed.get_world_size()
+    distributed.all_gather_object(values, value)
+    return values

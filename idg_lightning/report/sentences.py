@@ -1,0 +1,56 @@
+"""What the metrics say in words: who is better, and where every post went."""
+
+from collections import defaultdict
+
+from idg_lightning.evaluation.results import Metrics
+from idg_lightning.report.tables import SPLIT_TITLES, headline_metrics, title_of
+
+DECIMALS = 3
+
+
+def verdicts(metrics: Metrics) -> list[str]:
+    """For each metric, what its leaders beat with a paired interval that excludes zero."""
+    lines = []
+    for name in headline_metrics(metrics["methods"].values()):
+        if not metrics["differences"].get(name):
+            continue
+        beaten = _visibly_beaten(metrics, name)
+        most = max(map(len, beaten.values()), default=0)
+        leaders = defaultdict(list)  # by whom they beat
+        for method, others in beaten.items():
+            if len(others) == most:
+                leaders[", ".join(others)].append(method)
+        claims = [f"{', '.join(methods)} better than {others}" for others, methods in leaders.items()]
+        lines.append(f"{title_of(name)}: {'; '.join(claims) or 'no clear difference'}.")
+    return lines
+
+
+def accounting(metrics: Metrics) -> list[str]:
+    parser = metrics["parser"]["name"]
+    lines = [f"{metrics['posts']} {metrics['split']} posts, {parser} trees, {metrics['protocol']} protocol."]
+    if metrics["decisions"]:
+        lines.append(f"Predicted is {metrics['decisions']}.")
+    cut = {"explained posts": metrics["truncated"]}
+    for split, count in metrics["classifier_truncated"].items():
+        cut[f"labelled {SPLIT_TITLES[split]} posts"] = count
+    for title, counts in (
+        ("Left out of the explanation metrics", metrics["skipped"]),
+        ("Not converged, and kept", metrics["not_converged"]),
+        ("Unusable rationales", metrics["rationale_faults"]),
+        ("Cut at the length limit", cut),
+    ):
+        if listed := ", ".join(f"{cause} ({count})" for cause, count in counts.items() if count):
+            lines.append(f"{title}: {listed}.")
+    return lines
+
+
+def _visibly_beaten(metrics: Metrics, name: str) -> dict[str, list[str]]:
+    """Saturated probabilities differ reliably in digits that no table shows. Such differences are left out."""
+    differences = metrics["differences"][name]
+    beaten = defaultdict(list)
+    for method, others in metrics["better_than"][name].items():
+        for other in others:
+            difference = differences.get(f"{method} - {other}") or differences[f"{other} - {method}"]
+            if round(difference["mean"], DECIMALS):
+                beaten[method].append(other)
+    return beaten

@@ -1,1 +1,0 @@
-"""Files that survive a crash, and the record of what made them."""
