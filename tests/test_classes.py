@@ -87,7 +87,7 @@ def test_the_positive_class_follows_the_user_then_a_stated_order_then_the_model_
 
     assert (positive(stated_order=True, positive="a"), positive(stated_order=True), positive()) == ("a", "b", "a")
     assert DataClasses(("hate", "normal"), (10, 90), False).order_for_new_head() == ("normal", "hate")
-    assert DataClasses(("hate", "normal"), (50, 50), False).order_for_new_head() == ("normal", "hate")
+    assert DataClasses(("hate", "normal"), (51, 49), False).order_for_new_head() == ("normal", "hate")
     assert DataClasses(("ham", "spam"), (90, 10), False).order_for_new_head() == ("ham", "spam")
 
 

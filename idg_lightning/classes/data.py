@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 from idg_lightning.classes.names import find_name, sounds_harmless
 
+BALANCED_SHARE = 0.45
+"""From this share on, a class is not rare, and the names say more than a few posts do."""
+
 
 @dataclass(frozen=True)
 class DataClasses:
@@ -33,6 +36,7 @@ class DataClasses:
 
     def _rarer(self) -> str:
         first, second = self.names
-        if self.counts[0] == self.counts[1]:
-            return first if sounds_harmless(second) and not sounds_harmless(first) else second
+        balanced = min(self.counts) >= BALANCED_SHARE * sum(self.counts)
+        if balanced and sounds_harmless(first) != sounds_harmless(second):
+            return first if sounds_harmless(second) else second
         return first if self.counts[0] < self.counts[1] else second
