@@ -50,6 +50,7 @@ def metrics_in_a_trainer(parts, path, folder, target=None, columns=None, **optio
         (["not_toxic"], ["hate", "normal"], {}, "normal"),
         (["toxic"], ["0", "1"], {"stated_order": True}, "1"),
         (["toxic"], ["1"], {}, "1"),
+        (["acceptable"], ["hate", "normal"], {}, "normal"),
         (["LABEL_0"], ["cat", "dog"], {"positive": "cat"}, "cat"),
         (JIGSAW, ["clean", "threat"], {}, "threat"),
         (JIGSAW, ["harmless", "insult"], {"positive_output": "toxic"}, "insult"),
@@ -67,6 +68,8 @@ def test_which_class_a_sigmoid_means(outputs, names, options, meaning):
     ("outputs", "names", "options", "cure"),
     [
         (["LABEL_0"], ["cat", "dog"], {"sigmoid": True}, "data.positive"),
+        (["negative"], ["hate", "normal"], {"sigmoid": True}, "data.positive"),
+        (JIGSAW, ["hate", "toxic"], {"sigmoid": True}, "model.positive"),
         (["toxic"], ["hate", "normal"], {"sigmoid": True, "positive": "normal"}, "model.labels"),
         (JIGSAW, ["0", "1"], {"sigmoid": True, "stated_order": True}, "model.positive"),
         (["LABEL_0", "LABEL_1"], ["hate", "normal"], {}, "model.labels"),
@@ -194,7 +197,7 @@ def test_a_target_may_differ_by_text(bert, explain, tmp_path):
 
 
 def test_metrics_follow_the_target(study, bert, tmp_path):
-    """Faithfulness is of the target's probability, and a rationale for another class is not held against it."""
+    """Faithfulness is of the target's probability."""
     rows = [row for row in tiny.sample_rows() if row["split"] == "test"][:12]
     predicted = tiny.own_logits(bert, [row["text"] for row in rows]).argmax(1)
     other = ("harmless", "insult")[1 - int(predicted.mode().values)]
@@ -203,8 +206,29 @@ def test_metrics_follow_the_target(study, bert, tmp_path):
     scores = {name: own["comprehensiveness"]["mean"] for name, own in run.metrics["methods"].items()}
     assert scores["ig"] > scores["random"]
 
-    explainer = Explainer(*bert, "ig")
-    label = explainer.explain("you fool").label
-    opposite = next(name for name in explainer.labels if name != label)
-    results = evaluate(explainer, ["you fool"], labels=[label], rationales=[[0, 1]], target=opposite)
-    assert "auprc" not in results.methods["ig"] and sum(results.metrics["rationale_faults"].values()) == 1
+
+@pytest.mark.parametrize(("labels", "target"), [(None, None), (None, "harmless"), (["insult"], "harmless")])
+def test_a_rationale_for_the_opposite_class_is_not_held_against_a_method(labels, target):
+    strength = 0.9 if labels else 0.3  # without a label, the model misses the insult
+
+    def predict(texts):
+        return [[1 - strength, strength] if "fool" in text else [0.99, 0.01] for text in texts]
+
+    explainer = Explainer.from_function(predict, ["harmless", "insult"])
+    results = evaluate(explainer, ["you are a fool"], labels=labels, rationales=["fool"], target=target)
+    assert results.explanations["interaction"][0].label == "harmless"
+    assert results.methods["interaction"]["auprc"]["mean"] == 1
+
+
+def test_scores_from_elsewhere_keep_their_class_beside_labels():
+    explainer = Explainer(*tiny.make_classifier(labels=("toxic",)), "ig", threshold=0.99)
+    scores = {"same": [e.word_scores for e in explainer.explain_many(TEXTS[:4])]}
+    methods = evaluate(explainer, TEXTS[:4], ["ig"], scores, labels=[0, 0, 0, 1]).methods
+    assert methods["same"]["comprehensiveness"] == pytest.approx(methods["ig"]["comprehensiveness"], abs=1e-4)
+
+
+@pytest.mark.parametrize("threshold", [0.35, 0.45, 0.75, 0.9, 0.95])
+def test_a_probability_at_the_threshold_is_predicted(threshold):
+    for labels, row in ((["rude"], [threshold]), (["fine", "rude"], [1 - threshold, threshold])):
+        explainer = Explainer.from_function(lambda texts, row=row: [row] * len(texts), labels, threshold=threshold)
+        assert explainer.explain("hi").predicted == ["rude"]

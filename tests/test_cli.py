@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from idg_lightning.explainers import IDG
+
 
 def test_help_loads_no_heavy_library():
     code = "import sys, atexit, idg_lightning.cli as c; atexit.register(lambda: print(*sys.modules)); c.explain(['-h'])"
@@ -28,12 +30,13 @@ def test_json_from_a_pipe(explain, monkeypatch):
     assert (code, err) == (0, "skipped row 2: empty text\n")
 
 
-def test_a_file_into_a_folder_resumes_and_is_not_overwritten(explain, posts_file, tmp_path):
+def test_a_file_into_a_folder_resumes_and_is_not_overwritten(explain, posts_file, tmp_path, monkeypatch):
     arguments = "--input", posts_file, "--output", tmp_path, "--parser", "induced"
     assert explain(*arguments)[0] == 0
     path = tmp_path / "explanations" / "idg.jsonl"
     written = path.read_bytes()
     assert [json.loads(line)["id"] for line in written.splitlines()] == [f"row {row}" for row in range(2, 46)]
+    monkeypatch.setattr(IDG, "attribute", lambda *_: pytest.fail("A stored explanation was computed again."))
     assert explain(*arguments, "--method", "ig")[0] == explain(*arguments)[0] == 0
     code, _, err = explain(*arguments, "--baseline", "mask")
     assert code == 2 and "baseline was zero" in err

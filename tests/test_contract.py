@@ -27,9 +27,10 @@ from idg_lightning.explainers import Attribution, Method
 SCALE = 1.0
 LEXICON = {"fool": 2}
 seen = []
+WEIGHTS = np.array([1, 1])
 
 def score(word):
-    return LEXICON.get(word, 0) * SCALE
+    return LEXICON.get(word, 0) * SCALE * WEIGHTS[0]
 
 @dataclass(kw_only=True)
 class Mine(Method):
@@ -82,6 +83,7 @@ def test_after_divergence_a_lower_rate_runs_in_the_same_folder(study, tmp_path):
     [
         ("+score", "-score", True),
         ("get(word, 0)", "get(word, 1)", True),
+        ("[1, 1]", "[2, 1]", True),
         ("SCALE = 1.0", "SCALE = 2.0", True),
         ('"fool": 2', '"fool": 3', True),
         ("def score(word):", "# A comment.\nunrelated = 5\ndef score(word):", False),
@@ -90,6 +92,14 @@ def test_after_divergence_a_lower_rate_runs_in_the_same_folder(study, tmp_path):
 def test_which_edits_change_a_method_s_fingerprint(old, new, counts):
     before, after = (fingerprint_of_code(defined_in_a_notebook(source)) for source in (MINE, MINE.replace(old, new)))
     assert (before != after) == counts
+
+
+def test_a_plain_constructor_s_arguments_count():
+    source = MINE.replace("@dataclass(kw_only=True)\n", "") + "    def __init__(self):\n        self.scale = SIZE\n"
+    one, other = (defined_in_a_notebook(source.replace("SIZE", "1")) for _ in range(2))
+    assert fingerprint_of_code(one) == fingerprint_of_code(other)
+    other.scale = -5
+    assert fingerprint_of_code(one) != fingerprint_of_code(other)
 
 
 def test_an_edited_method_s_results_are_not_reused(bert, posts_file, tmp_path, monkeypatch):

@@ -116,6 +116,13 @@ def test_callbacks_work_in_any_order_and_on_part_of_the_posts(bert, posts_file, 
     assert "8 test posts" in (tmp_path / "report.html").read_text()
 
 
+def test_an_earlier_method_with_few_fixed_nodes_does_not_fail_a_later_command(bert, posts_file, tmp_path):
+    for methods in ({"ig": IG(n_steps=2)}, {"random": Random()}):
+        callbacks = [Explain(tmp_path, methods, Induced()), evaluate := Evaluate()]
+        Trainer(callbacks=callbacks, **QUIET).test(Classifier(*bert), PostDataModule(files.load(posts_file), bert[1]))
+    assert evaluate.metrics["not_converged"] == {"ig": 12, "random": 0}
+
+
 def test_leaving_out_levels_saves_masks_and_changes_no_other_figure(bert, posts_file, tmp_path):
     def evaluated(name, **options):
         methods = {"idg": IDG(granularity="dimension"), "idg_word": IDG(granularity="word")}

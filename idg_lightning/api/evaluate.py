@@ -40,6 +40,9 @@ def evaluate(
     rationales: Iterable[Any] | None = None,
     *,
     target: Target | Iterable[Target] = None,
+    classes: Sequence[str] | None = None,
+    positive: str | None = None,
+    positive_output: str | None = None,
     trees: Iterable[str] | None = None,
     parser: str | Parser | None = None,
     protocol: str = "thesis",
@@ -61,13 +64,17 @@ def evaluate(
         labels: each text's true class, by name or index. With them, misclassified texts are left out.
         rationales: each text's human rationale, in any form that a file may have. With them comes plausibility.
         target: the class to explain, for all texts or for each; by default the predicted one.
+        classes, positive, positive_output: as the study's `data.classes`, `data.positive` and `model.positive`.
         parser: by default the one chosen for the explainer, or else `induced`.
         removal: how faithfulness removes a word; by default `pad`, or `delete` for a model without a pad token.
         options: for a model that is no `Explainer`: `threshold`, `precision`, `device`, `max_length` and the like.
     """
-    corpus = _corpus(texts, labels, rationales, trees, target, rationale_form)
+    corpus = _corpus(texts, labels, rationales, trees, target, classes, rationale_form)
     posts = corpus.splits["test"]
-    backend = _backend(model, options).for_data(corpus.data_classes())
+    own_backend = _backend(model, options if isinstance(model, Explainer) else _with_positive(options, positive))
+    backend = own_backend.for_data(corpus.data_classes().with_positive(positive), positive_output)
+    if scores and target is None and backend.head.sigmoid:
+        posts = _targeting_most_probable(posts, own_backend)
     chosen = _methods(model, methods)
     chosen |= _given_scores(scores or {}, chosen, posts, backend)
     if not chosen:
@@ -98,7 +105,9 @@ def evaluate(
     return Results(metrics, {name: [outcome.explanations.get(name) for outcome in outcomes] for name in chosen})
 
 
-def _corpus(texts: Iterable[str], labels: Any, rationales: Any, trees: Any, target: Any, rationale_form: str) -> Corpus:
+def _corpus(
+    texts: Iterable[str], labels: Any, rationales: Any, trees: Any, target: Any, classes: Any, rationale_form: str
+) -> Corpus:
     """Through the reader of files, so that labels and rationales mean what they mean there."""
     strings = list_of_texts(texts)
     if not strings:
@@ -117,7 +126,20 @@ def _corpus(texts: Iterable[str], labels: Any, rationales: Any, trees: Any, targ
     if not is_one_class(target):
         columns["target"] = one_for_each("targets", target, len(strings))
     rows = [(place, {role: values[place] for role, values in columns.items()}) for place in range(len(strings))]
-    return files.from_rows(rows, "the texts", {role: role for role in columns}, rationale_form=rationale_form)
+    return files.from_rows(rows, "the texts", {role: role for role in columns}, classes, rationale_form)
+
+
+def _with_positive(options: dict[str, Any], positive: str | None) -> dict[str, Any]:
+    """A threshold needs to know its class at once. Otherwise the class may be one that only the labels name."""
+    return {**options, "positive": positive} if "threshold" in options else options
+
+
+def _targeting_most_probable(posts: Sequence[Post], backend: Backend) -> list[Post]:
+    """The class that scores from elsewhere are for, whichever classes the labels speak of."""
+    probabilities = backend.predict(backend.encode([post.text for post in posts]))
+    return [
+        replace(post, target=backend.head.labels[row.argmax()]) for post, row in zip(posts, probabilities, strict=True)
+    ]
 
 
 def _backend(model: Any, options: dict[str, Any]) -> Backend:

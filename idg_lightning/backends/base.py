@@ -41,10 +41,10 @@ class Backend(ABC):
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
         """The logits (all masks, classes) with only the True words of each text's masks (masks, words) kept."""
 
-    def for_data(self, data: DataClasses) -> "Backend":
+    def for_data(self, data: DataClasses, positive_output: str | None = None) -> "Backend":
         """The same model, with its classes matched to a data set's. This backend stays as it is."""
         matched = copy(self)
-        matched.head = rematch(self.head, data)
+        matched.head = rematch(self.head, data, positive_output)
         return matched
 
     def require_removal(self, removal: str) -> None:

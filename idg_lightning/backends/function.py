@@ -9,7 +9,7 @@ import xxhash
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.backends.encoding import Encoded
-from idg_lightning.classes import Head
+from idg_lightning.classes import NO_OUTPUT, Head
 from idg_lightning.errors import UserError, first_line, require_count
 from idg_lightning.text.words import Text
 
@@ -39,25 +39,30 @@ class FunctionBackend(Backend):
         return [Encoded(text, np.arange(len(text)), None, np.arange(len(text)), len(text)) for text in texts]
 
     def predict(self, texts: Sequence[Encoded]) -> np.ndarray:
-        logits = self._logits([text.text.string for text in texts])
-        return self.head.probabilities(logits).numpy()
+        """The function's own numbers: through logits, one that equals the threshold could end just under it."""
+        own = self._answers([text.text.string for text in texts])
+        from_logits = self.head.probabilities(self._logits(own)).numpy()
+        return np.where(np.array(self.head.columns) == NO_OUTPUT, from_logits, own[:, self.head.columns])
 
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
         filler = self.mask_token if removal == "mask" else None
         strings = []
         for text, own_masks in zip(texts, masks, strict=True):
             strings += [without_words(text.text, mask, filler) for mask in own_masks.tolist()]
-        return self._logits(strings).numpy()
+        return self._logits(self._answers(strings)).numpy()
 
-    def _logits(self, strings: list[str]) -> torch.Tensor:
-        """Logits that give back the function's own probabilities."""
+    def _answers(self, strings: list[str]) -> np.ndarray:
         keys = [xxhash.xxh3_128_digest(string.encode()) for string in strings]
         unasked = {key: string for key, string in zip(keys, strings, strict=True) if key not in self.answers}
         waiting = list(unasked)
         for start in range(0, len(waiting), self.batch_size):
             batch = waiting[start : start + self.batch_size]
             self.answers.update(zip(batch, self._ask([unasked[key] for key in batch]), strict=True))
-        probabilities = torch.from_numpy(np.array([self.answers[key] for key in keys]))
+        return np.array([self.answers[key] for key in keys])
+
+    def _logits(self, answers: np.ndarray) -> torch.Tensor:
+        """Those that give back the function's probabilities."""
+        probabilities = torch.from_numpy(answers)
         if self.head.sigmoid:
             return self.head.logits(probabilities.logit(SMALLEST_PROBABILITY))
         return self.head.logits(probabilities.clamp(min=SMALLEST_PROBABILITY).log())

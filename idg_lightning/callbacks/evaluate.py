@@ -40,7 +40,7 @@ class Evaluate(Callback):
         self.explain = explain_of(trainer, self)
         backend = self.explain.engine.backend
         backend.require_removal(self.protocol.removal)
-        self.evaluation = Evaluation(backend.head, self.explain.method_names, self.protocol)
+        self.evaluation = Evaluation(backend.head, list(self.explain.method_settings), self.protocol)
         if trainer.is_global_zero:
             settings = {"protocol": self.protocol.name, "removal": self.protocol.removal}
             claim(self.explain.run, Evaluating(settings, posts=len(self.explain.part.posts)))
@@ -76,7 +76,7 @@ class Evaluate(Callback):
             raise UserError(f"{failed} of {posts} posts failed. See the causes in {self.explain.run.failures.path}.")
         for name, count in self.metrics["not_converged"].items():
             # A fixed number of nodes is the user's choice of accuracy.
-            if count > allowed and not self.explain.engine.settings.get(name, {}).get("n_steps"):
+            if count > allowed and not self.explain.method_settings[name].get("n_steps"):
                 raise UserError(
                     f"{name} did not converge on {count} of {posts} posts; metrics.json holds the results as they are. "
                     "In another folder, raise explain.tolerance or explain.max_steps, or choose another baseline."

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 
+from idg_lightning.backends.base import describe_cut
 from idg_lightning.backends.huggingface import HuggingFaceBackend
 from idg_lightning.backends.loading import fingerprint, require_trained_classifier
 from idg_lightning.classifier import Classifier
@@ -82,12 +83,14 @@ class Explain(Callback):
             self._lock.enter_context(self.run.locked())
             origin = self.origin or Origin(TRAINER, self.batches.corpus.fingerprint())
             claim(self.run, origin, Explaining.of(self.engine, weights, self.target))
+            if n_cut := sum(text.is_cut for text in backend.encode([post.text for post in self.part.posts])):
+                print(describe_cut(n_cut, len(self.part.posts), backend, "A higher max_length"))
         trainer.strategy.barrier()
 
-        recorded = list(read_settings(self.run)["methods"])
+        recorded = read_settings(self.run)["methods"]
         others = [name for name in recorded if name not in self.methods]
         finished = finished_methods(self.run, others, [post.id for post in self.part.posts])
-        self.method_names = [name for name in recorded if name in self.methods or name in finished]
+        self.method_settings = {name: own for name, own in recorded.items() if name not in others or name in finished}
         """With those that an earlier command finished on these posts, which stay in the tables."""
         self.cache = RunCache(self.run, backend.head, self.part.split, list(self.methods), finished)
 

@@ -7,7 +7,7 @@ and every interface goes through it.
 from idg_lightning.classes.data import DataClasses
 from idg_lightning.classes.head import NO_OUTPUT, SIGMOID_THRESHOLD, Head
 from idg_lightning.classes.matching import ClassMismatch, HeadOptions, head_of_config, make_head, rematch
-from idg_lightning.classes.names import are_unnamed, find_name
+from idg_lightning.classes.names import are_unnamed, find_name, sounds_harmless
 
 __all__ = [
     "NO_OUTPUT",
@@ -21,4 +21,5 @@ __all__ = [
     "head_of_config",
     "make_head",
     "rematch",
+    "sounds_harmless",
 ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from idg_lightning.classes.names import find_name, sounds_harmless
+from idg_lightning.classes.names import find_name, may_mean_absence
 
 BALANCED_SHARE = 0.45
 """From this share on, a class is not rare, and the names say more than a few posts do."""
@@ -37,6 +37,6 @@ class DataClasses:
     def _rarer(self) -> str:
         first, second = self.names
         balanced = min(self.counts) >= BALANCED_SHARE * sum(self.counts)
-        if balanced and sounds_harmless(first) != sounds_harmless(second):
-            return first if sounds_harmless(second) else second
+        if balanced and may_mean_absence(first) != may_mean_absence(second):
+            return first if may_mean_absence(second) else second
         return first if self.counts[0] < self.counts[1] else second

@@ -8,7 +8,16 @@ from typing import Any
 from idg_lightning.choices import ACTIVATIONS
 from idg_lightning.classes.data import DataClasses
 from idg_lightning.classes.head import NO_OUTPUT, SIGMOID_THRESHOLD, Head
-from idg_lightning.classes.names import NO_CODES, YES_CODES, are_unnamed, find_name, is_code, sounds_harmless
+from idg_lightning.classes.names import (
+    NO_CODES,
+    YES_CODES,
+    are_unnamed,
+    find_name,
+    is_code,
+    may_mean_absence,
+    sounds_harmful,
+    sounds_harmless,
+)
 from idg_lightning.errors import UserError, require_choice
 
 
@@ -62,12 +71,13 @@ def make_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions, data:
     return replace(head, threshold=_threshold(head, data, options.threshold))
 
 
-def rematch(head: Head, data: DataClasses) -> Head:
+def rematch(head: Head, data: DataClasses, positive_output: str | None = None) -> Head:
     """A head that was made without data, with the same outputs and decisions, and a data set's classes first."""
-    if head.positive is not None and not head.sigmoid:
+    if head.positive is not None and not head.sigmoid and data.positive is None:
         by_number = str(head.columns[head.positive])
         data = data.with_positive(by_number if by_number in data.names else head.labels[head.positive])
-    return make_head(head.outputs, head.sigmoid, HeadOptions(threshold=head.threshold), data)
+    options = HeadOptions(threshold=head.threshold, positive_output=positive_output)
+    return make_head(head.outputs, head.sigmoid, options, data)
 
 
 def _own_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions) -> Head:
@@ -108,15 +118,16 @@ def _sigmoid_columns(own: Head, data: DataClasses, positive_output: str | None) 
     if positive_output is not None:
         return _yes_or_no(own.outputs, own.index(positive_output), data)
     by_name = [find_name(name, own.outputs) for name in data.names]
-    unmatched = by_name.count(None)
-    if unmatched <= 1 and unmatched < len(by_name):
+    unmatched = [name for name, column in zip(data.names, by_name, strict=True) if column is None]
+    # Beside several outputs, another name may as well be a class that the model lacks, or a misspelt one.
+    if len(unmatched) <= 1 and len(unmatched) < len(by_name) and all(map(may_mean_absence, unmatched)):
         return [NO_OUTPUT if column is None else column for column in by_name]
     if len(own.outputs) == 1:
         return _yes_or_no(own.outputs, 0, data)
     if len(data.names) == 2:
         raise ClassMismatch(
             f"It is not clear which of the model's outputs ({', '.join(own.outputs)}) the labels "
-            f"{' and '.join(data.names)} speak of. Name it with model.positive or --positive-output."
+            f"{' and '.join(data.names)} speak of. Name it: model.positive, --positive-output or positive_output=."
         )
     raise _other_names(own.outputs, data)
 
@@ -132,18 +143,23 @@ def _class_meant_by(output: str, data: DataClasses) -> str:
     """Which of two classes a high sigmoid means. Rarity is no guide: toxic posts are the most in many data sets."""
     if (index := find_name(output, data.names)) is not None:
         return data.names[index]
-    harmless = [name for name in data.names if sounds_harmless(name)]
-    signs = set()
-    if data.positive in data.names:
-        signs.add(data.positive)
-    if len(harmless) == 1 and not (signs and are_unnamed([output])):
+    signs = {name for name in data.names if name == data.positive}
+    harmless = [name for name in data.names if may_mean_absence(name)]
+    if len(harmless) == 1:
         (harmful,) = set(data.names) - set(harmless)
-        signs.add(harmless[0] if sounds_harmless(output) else harmful)
+        if sounds_harmless(output) and not is_code(harmless[0]):
+            signs.add(harmless[0])
+        elif sounds_harmful(output) or (are_unnamed([output]) and not signs):
+            signs.add(harmful)
     if not signs and data.stated_order:
         signs.add(data.names[1])
     if len(signs) == 1:
         return signs.pop()
-    cure = "Rename the output with model.labels or --model-labels" if signs else "Name it: data.positive or --positive"
+    cure = (
+        "Rename the output with model.labels or --model-labels"
+        if signs
+        else "Name it: data.positive, --positive or positive="
+    )
     raise ClassMismatch(
         f"It is not clear whether the model's output {output!r} means {' or '.join(data.names)}. {cure}."
     )
@@ -156,7 +172,7 @@ def _with_both_sides(data: DataClasses, outputs: Sequence[str]) -> DataClasses:
     (name,) = data.names
     if name.casefold() in YES_CODES:
         return replace(data, names=(name, NO_CODES[0]), positive=name)
-    if name.casefold() in NO_CODES or sounds_harmless(name):
+    if may_mean_absence(name):
         return replace(data, names=(name, YES_CODES[0]), positive=YES_CODES[0])
     return data
 

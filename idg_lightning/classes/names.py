@@ -10,9 +10,12 @@ _UNNAMED = re.compile(r"LABEL_\d+")
 _NUMBER = re.compile(r"-?\d+")
 _HARMLESS = re.compile(
     r"(no|non|not)[-_ ].*|(no|non|not)(hate|toxic|offensive|spam).*"
-    r"|none|normal|neutral|neither|harmless|benign|clean|safe|ok|okay|fine|ham|negative|other",
+    r"|none|normal|neither|harmless|benign|clean|safe|ok|okay|fine|ham|acceptable|civil|polite",
     re.IGNORECASE,
 )
+_HARMLESS_BESIDE_HARM = ("negative", "neutral", "other")
+"""Harmless as the other side of a harmful class, and a class of their own elsewhere."""
+_HARMFUL = re.compile(r"toxic|hate|offens|abus|insult|obscen|threat|harass|spam|unsafe|harmful|rude", re.IGNORECASE)
 
 
 def find_name(name: object, names: Sequence[str]) -> int | None:
@@ -40,3 +43,12 @@ def sounds_harmless(name: str) -> bool:
     (True, True, False)
     """
     return bool(_HARMLESS.fullmatch(name))
+
+
+def sounds_harmful(name: str) -> bool:
+    return bool(_HARMFUL.search(name)) and not sounds_harmless(name)
+
+
+def may_mean_absence(name: str) -> bool:
+    """Whether a label that is no output of a model may stand for none of its outputs."""
+    return sounds_harmless(name) or name.casefold() in (*_HARMLESS_BESIDE_HARM, *NO_CODES)

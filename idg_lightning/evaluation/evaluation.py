@@ -10,7 +10,7 @@ from idg_lightning.classes import Head
 from idg_lightning.evaluation.masks import looking_up, probabilities_under_masks
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, MaskedProbabilities
 from idg_lightning.evaluation.predictions import Prediction, Predictions
-from idg_lightning.evaluation.protocol import EvaluationProtocol
+from idg_lightning.evaluation.protocol import EvaluationProtocol, rationale_direction
 from idg_lightning.evaluation.results import ClassifierResults, Metrics
 from idg_lightning.evaluation.scores import MethodScores
 
@@ -106,23 +106,15 @@ class Evaluation:
             self._fail("output under a mask not finite")
             return
         post = explained.post
-        if post.rationale and not self._rationale_speaks_for_target(explained):
+        direction = rationale_direction(explained, self.head)
+        if post.rationale and not direction:
             self.rationale_faults["for another class than the target"] += 1
             post = replace(post, rationale=None)
         assert explained.outcome.target is not None
         for method in self.methods:
             explanation = explained.outcome.explanations[method]
-            self.scores.update(position, post, explained.outcome.target, explanation, looking_up(probabilities))
-
-    def _rationale_speaks_for_target(self, explained: ExplainedPost) -> bool:
-        """Against a rationale for the opposite class, the best explanation would score worst."""
-        post, outcome = explained.post, explained.outcome
-        assert outcome.probabilities is not None and outcome.target is not None
-        if outcome.target == self.head.default_target(outcome.probabilities):
-            return True
-        truth = self.head.truth(post.label, post.flags)
-        unlabelled_but_fitting = self.head.sigmoid or outcome.target == self.head.positive
-        return truth.get(outcome.target, unlabelled_but_fitting)
+            probability = looking_up(probabilities)
+            self.scores.update(position, post, explained.outcome.target, explanation, probability, direction)
 
     def _fail(self, cause: str) -> None:
         self.posts["failed"] += 1

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from idg_lightning.choices import REMOVALS
-from idg_lightning.classes import Head
+from idg_lightning.classes import Head, sounds_harmless
 from idg_lightning.errors import UserError, require_choice
 from idg_lightning.evaluation.posts import ExplainedPost
 from idg_lightning.explanation import Explanation
@@ -56,3 +56,24 @@ def is_misclassified(explained: ExplainedPost, head: Head) -> bool:
         truth = {outcome.target: truth[outcome.target]}
     decided = head.decide(outcome.probabilities)
     return any(is_true != (index in decided) for index, is_true in truth.items())
+
+
+def rationale_direction(explained: ExplainedPost, head: Head) -> int:
+    """1 if a rationale speaks for the explained class, -1 if for the only other one, and 0 if for some third.
+
+    Against a rationale for the opposite class, the best explanation would score worst. On a misclassified post that
+    counts, the HateXplain paper compares them all the same.
+    """
+    post, outcome = explained.post, explained.outcome
+    assert outcome.probabilities is not None and outcome.target is not None
+    truth = head.truth(post.label, post.flags)
+    is_default = outcome.target == head.default_target(outcome.probabilities)
+    if outcome.target in truth:
+        speaks_for_it = truth[outcome.target] or is_default
+    else:  # without a label, a rationale marks what is harmful, or else what the model finds
+        harmless = [sounds_harmless(name) for name in head.labels]
+        speaks_for_it = not harmless[outcome.target] and (is_default or head.sigmoid or any(harmless))
+    if speaks_for_it:
+        return 1
+    has_one_opposite = len(head.labels) == 2 and (not head.sigmoid or len(head.outputs) == 1)
+    return -1 if has_one_opposite else 0

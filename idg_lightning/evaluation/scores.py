@@ -17,6 +17,7 @@ from idg_lightning.metrics.levels import HighOrder
 from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
 from idg_lightning.metrics.plausibility import Plausibility
 from idg_lightning.metrics.spans import SpanOverlap, select_spans
+from idg_lightning.text.tree import Tree
 
 LOWER_IS_BETTER = ("sufficiency",)
 LEANING_CLASS = 1
@@ -55,11 +56,19 @@ class MethodScores:
         return masks_for(stacked[np.append(True, differs_from_previous)])
 
     def update(
-        self, position: int, post: Post, target: int, explanation: Explanation, probability: Probability
+        self,
+        position: int,
+        post: Post,
+        target: int,
+        explanation: Explanation,
+        probability: Probability,
+        toward_rationale: int = 1,
     ) -> None:
+        """`toward_rationale` is -1 where the rationale speaks for the opposite of the explained class."""
         method = explanation.method
         if explanation.settings.get("supervised"):
             self.supervised.add(method)
+            toward_rationale = 1  # its scores are for no class
 
         def metric(kind: type[PerPost], *arguments: Any, of_class: str | None = None) -> PerPost:
             key = _Key(method, kind, arguments, of_class)
@@ -72,13 +81,13 @@ class MethodScores:
         )
         if self.protocol.has_levels(explanation):
             metric(HighOrder).update(explanation.tree, _values(explanation), probability)
-        scores = np.array(explanation.word_scores)
+        scores = toward_rationale * np.array(explanation.word_scores)
         rationale = np.array(post.rationale)
         if post.rationale and post.planted:
             metric(KnownAnswers, post.planted).update(explanation.tree, scores, _surplus(explanation), rationale)
         elif post.rationale:
             metric(Plausibility).update(scores, rationale)
-            metric(SpanOverlap).update(self._spans(explanation), rationale)
+            metric(SpanOverlap).update(self._spans(explanation.tree, scores), rationale)
         if post.phrase_labels:
             labelled = [phrase for phrase in explanation.phrases if (phrase.start, phrase.end) in post.phrase_labels]
             direction = 1 if target == LEANING_CLASS else -1
@@ -125,10 +134,10 @@ class MethodScores:
             self.metrics[key] = key.kind(*key.arguments, sync_on_compute=False)
         return self.metrics[key]
 
-    def _spans(self, explanation: Explanation) -> list[tuple[int, int]]:
+    def _spans(self, tree: Tree, scores: np.ndarray) -> list[tuple[int, int]]:
         if not self.protocol.top:
-            return select_spans(explanation.tree, _seen_scores(explanation))
-        top_words = np.flatnonzero(by_rank(np.array(explanation.word_scores), self.protocol.top)).tolist()
+            return select_spans(tree, scores[: tree.n_words])
+        top_words = np.flatnonzero(by_rank(scores, self.protocol.top)).tolist()
         return [(word, word + 1) for word in top_words]  # the paper makes each a span of its own
 
 

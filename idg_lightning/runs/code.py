@@ -2,12 +2,15 @@
 
 import dis
 import inspect
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+import torch
 import xxhash
 
 OURS = __name__.partition(".")[0]
@@ -27,13 +30,20 @@ def fingerprint_of_code(instance: object) -> dict[str, str]:
     if _package(kind.__module__) == OURS:
         return {}
     walk = _Walk(_package(kind.__module__))
-    return {"code": xxhash.xxh3_64_hexdigest(repr(list(walk.parts(kind))).encode())}
+    parts = list(walk.parts(kind))
+    for name, value in sorted(getattr(instance, "__dict__", {}).items()):
+        # Such as the arguments of a plain `__init__`, which are no dataclass fields.
+        if name not in walk.variables and (own := list(walk.parts(value))):
+            parts.append((name, own))
+    return {"code": xxhash.xxh3_64_hexdigest(repr(parts).encode())}
 
 
 class _Walk:
     def __init__(self, package: str) -> None:
         self.package = package
         self.seen: set[int] = set()
+        self.variables: set[str] = set()
+        """The attributes that methods assign to as they run."""
 
     def parts(self, thing: Any) -> Iterator[object]:
         if isinstance(thing, PLAIN_VALUES):
@@ -55,6 +65,10 @@ class _Walk:
             if id(thing) not in _containers_as_first_seen:
                 _containers_as_first_seen[id(thing)] = thing, list(self.parts(_frozen(thing)))
             yield from _containers_as_first_seen[id(thing)][1]
+        elif isinstance(thing, re.Pattern):
+            yield thing.pattern, thing.flags
+        elif isinstance(thing, np.ndarray | torch.Tensor):
+            yield xxhash.xxh3_64_hexdigest(repr(thing.tolist()).encode())
         elif isinstance(thing, property):
             yield from self.parts(thing.fget)
         elif isinstance(thing, type):
@@ -67,9 +81,10 @@ class _Walk:
             if not self._is_users(base.__module__):
                 continue
             members = {name: one for name, one in vars(base).items() if not name.startswith("__") or _is_written(one)}
-            functions = [member for member in members.values() if isinstance(member, FunctionType)]
-            variables = set().union(*(_names(function.__code__, "STORE") for function in functions))
-            for name in sorted(members.keys() - variables):
+            for name, member in members.items():
+                if isinstance(member, FunctionType) and name not in ("__init__", "__post_init__"):
+                    self.variables |= _names(member.__code__, "STORE")
+            for name in sorted(members.keys() - self.variables):
                 yield name, list(self.parts(members[name]))
 
     def _parts_of_function(self, function: FunctionType) -> Iterator[object]:

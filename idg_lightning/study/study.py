@@ -131,7 +131,8 @@ class Study:
 
         folder = self.store.folder
         if self.job.sweep:
-            folder = folder.parent / "shared" / hashlib.sha256(repr(origin.training).encode()).hexdigest()[:16]
+            way = repr((origin.training, origin.training_ranks))
+            folder = folder.parent / "shared" / hashlib.sha256(way.encode()).hexdigest()[:16]
         self._describe_job_once()
         start = perf_counter()
         with ExitStack() as held:

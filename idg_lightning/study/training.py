@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -80,12 +81,15 @@ def fit(
     )
     latest = checkpoints / "latest.ckpt"
     trainer.fit(classifier, datamodule=data, ckpt_path=latest if latest.exists() else None)
-    diverged = not all(math.isfinite(epoch["val/loss"]) for epoch in history.epochs)
+    finite = list(takewhile(lambda epoch: all(map(math.isfinite, epoch.values())), history.epochs))
+    diverged = not finite
     if trainer.is_global_zero:
         if not diverged:
+            if len(finite) < len(history.epochs):
+                print(f"Training diverged in epoch {len(finite) + 1}. The best epoch before it is kept.")
             classifier.load_state_dict(AtomicCheckpoints().load_checkpoint(checkpoints / "best.ckpt")["state_dict"])
             classifier.save_pretrained(checkpoints / "model")
-            write_json(checkpoints / "model" / HISTORY, {"epochs": history.epochs})
+            write_json(checkpoints / "model" / HISTORY, {"epochs": finite})
             (checkpoints / "model").rename(folder / "model")
         shutil.rmtree(checkpoints)  # those of a diverged fit would bind the folder to its learning rate
     trainer.strategy.barrier()
