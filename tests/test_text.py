@@ -56,6 +56,60 @@ def test_sentences_keep_their_closing_marks():
 
 
 @pytest.mark.parametrize(
+    "marked",
+    [
+        "Mr. Smith saw the U.S. version, e.g. on Jan. 5.",
+        "Stop. | Nobody asked you. | Go home.",
+        "stop . | nobody asked",
+        "ask mr . smith",
+        "Stop.|Nobody asked",
+        "J. R. R. Tolkien met John F. Kennedy and J. A. Smith, Ph.D., at 5 p.m. today.",
+        "Cats, dogs, etc. are fine (in the U.S.) for now. | Really.",
+        "She left the U.S. | Nobody noticed.",
+        "Try plan B. | It works.",
+        "So am I. | Smith is not.",
+        "I DON'T. | Smith does.",
+        "miss u. | come back",
+        "I said no. | Smith is No. 5.",
+        "Er kam am 5. Januar, z.B. mit Dr. Weber.",
+        "We met on Jan. 5. | Smith came late.",
+        "I give it 2. | Terrible film.",
+        "It was 2016. | nobody cared",
+        "1. Buy milk. | 2. Go home.",
+        'He said "stop!", and left.',
+        "See example.com for more.",
+        "我不喜欢。|很好。",
+    ],
+)
+def test_sentences_end_at_the_bars(marked):
+    text = Text.split(marked.replace("| ", "").replace("|", ""))
+    assert [text.phrase(*span) for span in text.sentences()] == [part.strip() for part in marked.split("|")]
+
+
+@pytest.mark.parametrize(
+    ("string", "lengths"),
+    [
+        ("a " * 200, [200]),
+        ("a " * 201, [100, 101]),
+        ("a " * 450, [150, 150, 150]),
+        ("a " * 129 + ", " + "a " * 170, [130, 170]),
+        ("a , " + "a " * 298, [150, 150]),
+        ("a " * 204 + ", " + "a " * 185, [195, 195]),
+        ("ก" * 140 + " " + "ก" * 160, [140, 160]),
+    ],
+    ids=["fits", "halves", "thirds", "comma", "far comma", "comma past the limit", "space"],
+)
+def test_a_long_run_is_cut_into_even_pieces(string, lengths):
+    assert [end - start for start, end in Text.split(string).sentences()] == lengths
+
+
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=8))
+def test_no_sentence_is_longer_than_200_words(clause_lengths):
+    text = Text.split(", ".join("a " * length for length in clause_lengths))
+    assert all(0 < end - start <= 200 for start, end in text.sentences())
+
+
+@pytest.mark.parametrize(
     ("string", "cause"), [("", "empty"), (" \n\t", "empty"), ("a" * 1_000_001, "limit")], ids=range(3)
 )
 def test_unusable_texts_are_refused(string, cause):

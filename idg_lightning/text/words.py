@@ -7,6 +7,7 @@ from functools import cached_property
 import regex
 
 from idg_lightning.errors import UserError
+from idg_lightning.text.sentences import split_sentences
 
 Span = tuple[int, int]
 """A start and an exclusive end."""
@@ -32,8 +33,6 @@ _WORD = regex.compile(
     """,
     regex.VERBOSE | regex.V1,
 )
-_SENTENCE_END = regex.compile(r"[\p{P}]*[\p{Sentence_Terminal}…][\p{P}]*")
-_CLOSER = regex.compile(r"[\p{Pe}\p{Pf}]+|''")
 _PUNCTUATION = regex.compile(r"[\p{P}`]+")
 
 
@@ -83,22 +82,8 @@ class Text:
         return Text(self.string[: self.spans[n_words - 1][1]], self.spans[:n_words])
 
     def sentences(self) -> list[Span]:
-        """Spans of words that end at closing punctuation or a line break."""
-        sentences = []
-        start = 0
-        closed = False  # whether the sentence has had its closing punctuation
-        for index, word in enumerate(self.words):
-            is_end = bool(_SENTENCE_END.fullmatch(word))
-            trails = closed and (is_end or bool(_CLOSER.fullmatch(word)))
-            if self._starts_a_line(index) or (closed and not trails):
-                sentences.append((start, index))
-                start = index
-            closed = is_end or trails
-        return [*sentences, (start, len(self))]
-
-    def _starts_a_line(self, word: int) -> bool:
-        """Whether a line break lies between this word and the one before."""
-        return word > 0 and "\n" in self.string[self.spans[word - 1][1] : self.spans[word][0]]
+        """Spans of words, by our own rules. spaCy and Stanza find their own."""
+        return split_sentences(self.string, self.spans)
 
 
 def is_punctuation(word: str) -> bool:
