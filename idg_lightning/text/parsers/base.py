@@ -22,6 +22,9 @@ class Parser(ABC):
     name: str
     uses_model = False
 
+    def use_device(self, device: str) -> None:  # noqa: B027
+        """Where to run, for a parser with a network of its own. Call it before `settings`, which loads that."""
+
     def settings(self) -> dict[str, Any]:
         """All that decides the trees. Asking loads the parser, and so fails early if that cannot be done."""
         return {"name": self.name}

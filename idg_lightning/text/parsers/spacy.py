@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from idg_lightning.errors import UserError, first_line
-from idg_lightning.text.parsers.base import SentenceParser
+from idg_lightning.text.parsers.tokenizing import Parse, TokenizingParser
 from idg_lightning.text.words import Span
 
 
-class Spacy(SentenceParser):
+class Spacy(TokenizingParser):
     """`model` is a pipeline's name or folder; by default, the language's small one."""
 
     name = "spacy"
@@ -19,7 +19,7 @@ class Spacy(SentenceParser):
 
     def settings(self) -> dict[str, Any]:
         meta = self.pipeline.meta
-        return {"name": self.name, "model": f"{meta['lang']}_{meta['name']}", "version": meta["version"]}
+        return {**super().settings(), "model": f"{meta['lang']}_{meta['name']}", "version": meta["version"]}
 
     @cached_property
     def pipeline(self) -> Any:
@@ -35,11 +35,12 @@ class Spacy(SentenceParser):
             ) from error
         return pipeline
 
-    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]:
-        from spacy.tokens import Doc
-
-        documents = (Doc(self.pipeline.vocab, [word or "_" for word in words]) for words in sentences)
-        return [projections([token.head.i for token in parsed]) for parsed in self.pipeline.pipe(documents)]
+    def parse_strings(self, strings: list[str]) -> Iterable[Parse]:
+        for document in self.pipeline.pipe(strings):
+            token_starts = [token.idx for token in document]
+            heads = [token.head.i for token in document]
+            sentences = [(sentence.start, sentence.end) for sentence in document.sents]
+            yield Parse(token_starts, sentences + projections(heads))
 
 
 def projections(heads: list[int]) -> list[Span]:

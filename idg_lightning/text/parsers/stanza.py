@@ -6,34 +6,69 @@ from importlib.metadata import version
 from typing import Any
 
 from idg_lightning.errors import UserError, first_line
-from idg_lightning.text.parsers.base import SentenceParser
+from idg_lightning.text.parsers.base import shifted
+from idg_lightning.text.parsers.tokenizing import Parse, TokenizingParser
 from idg_lightning.text.words import Span
 
+LANGUAGES = {
+    "da": "danish",
+    "de": "german",
+    "en": "english",
+    "es": "spanish",
+    "id": "indonesian",
+    "it": "italian",
+    "ja": "japanese",
+    "pt": "portuguese",
+    "vi": "vietnamese",
+    "zh-hans": "chinese",
+}
+"""Those with a constituency parser in Stanza's default packages."""
 
-class Stanza(SentenceParser):
-    """`options` go to `stanza.Pipeline`, such as `dir` for the folder of its models."""
+_ALIASES = {"zh": "zh-hans"} | {name: code for code, name in LANGUAGES.items()}
+_DEVICE_OPTIONS = ("device", "use_gpu")
+
+
+class Stanza(TokenizingParser):
+    """`options` go to `stanza.Pipeline`, such as `dir` for the folder of its models.
+
+    It runs on the CPU until `use_device` is called. A `device` among the options goes before both.
+    """
 
     name = "stanza"
 
     def __init__(self, language: str = "en", **options: Any) -> None:
-        self.language = language
+        self.language = _ALIASES.get(language.lower(), language.lower())
         self.options = options
+        self.device = "cpu"
+
+    def use_device(self, device: str) -> None:
+        if device != self.device:
+            self.device = device
+            vars(self).pop("pipeline", None)  # a pipeline cannot move, so it loads again
 
     def settings(self) -> dict[str, Any]:
         _ = self.pipeline
-        return {"name": self.name, "language": self.language, "version": version("stanza"), **self.options}
+        options = {name: value for name, value in self.options.items() if name not in _DEVICE_OPTIONS}
+        return {**super().settings(), "language": self.language, "version": version("stanza"), **options}
 
     @cached_property
     def pipeline(self) -> Any:
+        if self.language not in LANGUAGES and "constituency_model_path" not in self.options:
+            raise UserError(
+                f"Stanza has no constituency parser for '{self.language}', only for {', '.join(LANGUAGES)}. "
+                "Choose the parser `spacy`, or `induced`, which reads any language that the model does "
+                "(parser=induced, or --parser induced)."
+            )
         import stanza
 
         options = {
-            "processors": "tokenize,pos,constituency",
-            "tokenize_pretokenized": True,
+            "processors": "tokenize,pos,constituency",  # Stanza adds mwt for the languages that need it
             "download_method": "reuse_resources",  # the default asks the network at every start
             "logging_level": "ERROR",
             **self.options,
         }
+        if not any(name in options for name in _DEVICE_OPTIONS):
+            options["device"] = self.device
         try:
             pipeline = stanza.Pipeline(self.language, **options)
             if "constituency" not in pipeline.processors:
@@ -46,12 +81,28 @@ class Stanza(SentenceParser):
             ) from error
         return pipeline
 
-    def phrases(self, sentences: list[list[str]]) -> Iterable[Iterable[Span]]:
-        document = self.pipeline([[word.strip() or "_" for word in words] for words in sentences])
-        return [
-            _spans(sentence.constituency, len(words))
-            for sentence, words in zip(document.sentences, sentences, strict=True)
-        ]
+    def parse_strings(self, strings: list[str]) -> Iterable[Parse]:
+        for document in self.pipeline.bulk_process(strings):
+            token_starts: list[int] = []
+            phrases = []
+            for sentence in document.sentences:
+                leaf_starts = _leaf_starts(sentence)
+                phrases += shifted(_spans(sentence.constituency, len(leaf_starts)), len(token_starts))
+                token_starts += leaf_starts
+            yield Parse(token_starts, phrases)
+
+
+def _leaf_starts(sentence: Any) -> list[int]:
+    """The character at which each leaf starts.
+
+    A multi-word token is several leaves that need not be in the string: Spanish "del" is "de" and "el".
+    The first gets all the token's characters, and the others none.
+    """
+    starts = []
+    for token in sentence.tokens:
+        starts.append(token.start_char)
+        starts += [token.end_char] * (len(token.words) - 1)
+    return starts
 
 
 def _spans(root: Any, n_words: int) -> list[Span]:
