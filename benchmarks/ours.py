@@ -13,7 +13,8 @@ from lightning.pytorch.callbacks import LambdaCallback
 from benchmarks.measure import Result
 from idg_lightning import Explainer
 from idg_lightning.backends import loading
-from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.choosing import make_backend
+from idg_lightning.backends.options import ModelOptions
 from idg_lightning.backends.shortcuts import Shortcuts
 from idg_lightning.classes import DataClasses
 from idg_lightning.classifier import Classifier
@@ -50,7 +51,7 @@ def _operations(route: Shortcuts) -> float:
 def explain(model: str, posts: list[Post], method: str, **options: Any) -> Result:
     engine = _engine(model, method, **options)
     if method == "shap":  # as for the peer, numba compiles outside the clock
-        engine.explain([Request(posts[0].text.first(2))])
+        engine.explain([Request(posts[0].text.part(0, 2))])
     start = perf_counter()
     outcomes = engine.explain([Request(post.text, post.tree) for post in posts])
     seconds, explanations = perf_counter() - start, [outcome.explanations[method] for outcome in outcomes]
@@ -68,7 +69,7 @@ def profile(model: str, posts: list[Post]) -> Result:
     """Where the time goes once the one-time costs are paid, as shares of the whole."""
     engine = _engine(model, "idg")
     engine.backend.tune()
-    engine.explain([Request(posts[0].text.first(4))])
+    engine.explain([Request(posts[0].text.part(0, 4))])
     with torch.profiler.profile(record_shapes=True) as profiler:
         start = perf_counter()
         engine.explain([Request(post.text, post.tree) for post in posts])
@@ -84,7 +85,7 @@ def profile(model: str, posts: list[Post]) -> Result:
 
 
 def parse(model: str, posts: list[Post]) -> Result:
-    backend = HuggingFaceBackend(*loading.load_trained(model), device="cpu")
+    backend = make_backend(*loading.load_trained(model), ModelOptions(device="cpu"))
     start = perf_counter()
     trees = Induced().parse([post.text for post in posts], backend.word_vectors)
     return Result(perf_counter() - start, scores=[tree.spans for tree in trees])
@@ -94,7 +95,7 @@ def reference(model: str, posts: list[Post]) -> Result:
     """512 Gauss-Legendre nodes in fp32: IDG's word scores, then IG's."""
     methods = {"idg": IDG(granularity="dimension", n_steps=512), "ig": IG(n_steps=512)}
     engine = Engine(
-        HuggingFaceBackend(*loading.load_trained(model), precision=32, device="cpu"), RightBranching(), methods
+        make_backend(*loading.load_trained(model), ModelOptions(precision=32, device="cpu")), RightBranching(), methods
     )
     outcomes = engine.explain([Request(post.text, post.tree) for post in posts])
     return Result(0, scores=[[one.explanations[name].word_scores for one in outcomes] for name in methods])
@@ -103,9 +104,9 @@ def reference(model: str, posts: list[Post]) -> Result:
 def faithfulness(model: str, posts: list[Post], classes: DataClasses) -> Result:
     methods = {"idg": IDG(granularity="dimension"), "idg_word": IDG(granularity="word"), "ig": IG(), "shap": Shap()}
     methods |= {"interaction": Interaction(), "random": Random()}
-    backend = HuggingFaceBackend(*loading.load_trained(model), device="cpu").for_data(classes)
+    backend = make_backend(*loading.load_trained(model), ModelOptions(device="cpu")).for_data(classes)
     explained = explain_posts(Engine(backend, Given(), methods), posts)
-    evaluation = Evaluation(backend.head, list(methods), EvaluationProtocol())
+    evaluation = Evaluation(backend, list(methods), EvaluationProtocol())
     counter = MaskCounter()
     backend.fast.tokens_run = 0
     start = perf_counter()

@@ -9,7 +9,7 @@ from captum.attr import LayerIntegratedGradients
 
 from benchmarks.measure import Result
 from idg_lightning.backends import loading
-from idg_lightning.backends.encoding import encode
+from idg_lightning.backends.tokenizing import encode
 from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.explainers import IDG, IG
 from idg_lightning.scoring.path import Integral

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from idg_lightning.backends import loading
-from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.choosing import make_backend
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Induced, RightBranching, Spacy
 from idg_lightning.text.tree import Tree
@@ -28,7 +28,7 @@ def main() -> None:
     given = [Bracketing.read(line) for line in lines]
     texts = [Text.join(one.words) for one in given]
     gold = [brackets(one.tree, text) for one, text in zip(given, texts, strict=True)]
-    backend = HuggingFaceBackend(*loading.load_trained(MODEL))
+    backend = make_backend(*loading.load_trained(MODEL))
     for parser in (RightBranching(), Induced(), Spacy()):
         found = list(map(brackets, parser.parse(texts, backend.word_vectors), texts))
         shared = sum(len(ours & theirs) for ours, theirs in zip(found, gold, strict=True))

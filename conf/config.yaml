@@ -28,13 +28,15 @@ explain:
   n_steps: null
   max_steps: 512
   max_length: null  # tokens, up to the model's positions; null is the tokenizer's limit
+  windows: false  # true, max or mean: read a long text whole, in overlapping windows
+  fixed: null  # first or second: the text of each pair to hold as it is
   precision: auto
   token_budget: null
   batch_size: 32  # posts between two writes to disk
 
 evaluate:
   protocol: thesis
-  removal: pad
+  removal: auto  # pad, mask or delete; auto is pad, or delete for a model that has no pad token to use
   max_failures: 0.2
   high_order: null  # the methods whose tree levels are scored; null is all that score phrases
 

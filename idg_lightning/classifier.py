@@ -1,7 +1,7 @@
 """The LightningModule."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,10 @@ from idg_lightning.backends import loading
 from idg_lightning.backends.encoding import Tokenizer
 from idg_lightning.backends.fine_tuning import prepare_head
 from idg_lightning.backends.loading import RATIONALE_HEAD, Model
-from idg_lightning.classes import Head, HeadOptions, head_of_config
+from idg_lightning.backends.options import ModelOptions
+from idg_lightning.backends.prompt import Messages
+from idg_lightning.backends.wrappers import unwrap
+from idg_lightning.classes import Head
 from idg_lightning.data.batches import UNLABELLED, Batch
 from idg_lightning.data.corpus import Corpus
 from idg_lightning.dropout import fast_dropout
@@ -43,6 +46,7 @@ class Classifier(LightningModule):
     Args:
         rationale_weight: above 0, a linear head on the last hidden states also learns the human rationales.
         labels, activation, threshold, positive_output: as in `HeadOptions`.
+        prompt, answers, chat: make a causal language model a classifier, which can be tested but not fitted.
     """
 
     def __init__(
@@ -57,18 +61,21 @@ class Classifier(LightningModule):
         activation: str | None = None,
         threshold: float | None = None,
         positive_output: str | None = None,
+        prompt: str | Messages | None = None,
+        answers: Mapping[str, str] | None = None,
+        chat: bool = True,
     ) -> None:
         super().__init__()
         self.save_hyperparameters(ignore=["model", "tokenizer"], logger=False)
         self.model = model
         self.tokenizer = tokenizer
-        self.head_options = HeadOptions(labels, activation, threshold, positive_output)
-        self.rationale_head = nn.Linear(model.config.hidden_size, 1) if rationale_weight else None
+        self.options = ModelOptions(labels, activation, threshold, positive_output, prompt, answers, chat)
+        self.rationale_head = nn.Linear(model.config.get_text_config().hidden_size, 1) if rationale_weight else None
         self.train_loss = MeanMetric()
         self.predictions: list[Prediction] = []
 
     def head_for(self, corpus: Corpus) -> Head:
-        return head_of_config(self.model.config, self.head_options, corpus.data_classes())
+        return self.options.make_head(unwrap(self.model).config, corpus.data_classes())
 
     # Training
 
@@ -78,10 +85,10 @@ class Classifier(LightningModule):
         if stage == "fit" and datamodule is not None:
             if not datamodule.corpus.classes:
                 raise UserError("Training needs a column of labels. Name one with columns={'label': NAME}.")
-            if self.head_options.activation == "sigmoid":
-                raise UserError("Training fits a softmax, and the activation is set to sigmoid. Leave it out.")
-            prepare_head(self.model, datamodule.corpus.data_classes(), self.head_options.labels)
-            self.head_options = HeadOptions(threshold=self.head_options.threshold)
+            if self.options.activation not in (None, "softmax") or self.options.prompt is not None:
+                raise UserError("Training fits a softmax head. Leave out the activation and the prompt.")
+            prepare_head(self.model, datamodule.corpus.data_classes(), self.options.labels)
+            self.options = ModelOptions(threshold=self.options.threshold)
 
     def on_fit_start(self) -> None:
         self.model.train()  # from_pretrained gives eval mode, and Lightning keeps the mode it finds
@@ -172,6 +179,8 @@ class Classifier(LightningModule):
             self.log(f"{stage}/{name}", value, prog_bar=name == "loss", sync_dist=True)
 
     def _forward(self, batch: Batch, **options: Any) -> Any:
+        if self.options.prompt is not None:
+            raise UserError("A prompted model is run by the Explain callback. Add one to the Trainer.")
         if batch.inputs is None:
             raise UserError("The tokenizer has no pad token to batch with. Set it, and model.config.pad_token_id.")
         return self.model(**batch.inputs, **options)

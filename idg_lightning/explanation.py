@@ -2,17 +2,22 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from idg_lightning.draw.view import View
 from idg_lightning.errors import UserError
 from idg_lightning.formats import Record, read_json, write_json
+from idg_lightning.text.literal import literal
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+OPTIONAL_FIELDS = ("predicted", "output", "answer_share", "second_start", "unseen_in_first", "n_windows")
+"""Those that are saved only where they apply."""
 
 
 class Phrase(NamedTuple):
@@ -40,7 +45,8 @@ class Explanation:
     n_seen: int
     """The model read `words[:n_seen]`. The rest are past its length limit, score 0 and are in no phrase."""
     label: str
-    probability: float
+    probability: float | None
+    """None for a regression head, which has an `output`."""
     word_scores: list[float]
     phrases: list[Phrase]
     """Every tree node, words too, with the root first and parents before children."""
@@ -53,22 +59,35 @@ class Explanation:
     id: str | None = None
     predicted: list[str] | None = None
     """The classes that the model decides for, which need not hold `label`. None in a file that does not say."""
+    output: float | None = None
+    """A regression head's score."""
+    answer_share: float | None = None
+    """The share of a prompted model's probability that fell on the answers. A low one means it is not answering."""
+    second_start: int | None = None
+    """For a pair, the character of `text` at which the second text starts. A line break joins the two."""
+    unseen_in_first: int | None = None
+    """How many words at the end of a pair's first text were cut. They score 0."""
+    n_windows: int | None = None
+    """How many windows a long text was read in."""
 
     @cached_property
     def tree(self) -> Tree:
         return Tree.over(self.n_seen, ((phrase.start, phrase.end) for phrase in self.phrases))
 
     @property
-    def is_cut(self) -> bool:
-        return self.n_seen < len(self.words)
+    def word_pushes(self) -> list[float]:
+        """`word_scores` in the output's units, which for IDG they are not."""
+        pushes = [self.phrases[leaf].push for leaf in self.tree.leaves]
+        return [score if push is None else push for score, push in zip_longest(self.word_scores, pushes)]
 
     # Saving
 
     def to_dict(self) -> Record:
         record = {item.name: getattr(self, item.name) for item in fields(self)}
         record["phrases"] = [_without_none(phrase._asdict()) for phrase in self.phrases]
-        if self.predicted is None:
-            del record["predicted"]
+        for name in OPTIONAL_FIELDS:
+            if record[name] is None:
+                del record[name]
         return {"id": self.id, **record}
 
     @classmethod
@@ -96,7 +115,8 @@ class Explanation:
         # IDG's scores are shares of the whole. Without its pushes there are no units to show.
         in_units = root.push is not None or self.settings.get("class") != "IDG"
         return View(
-            text=Text(self.text, tuple(self.offsets)),
+            text=Text(self.text, tuple(self.offsets), self.second_start),
+            unseen_in_first=self.unseen_in_first or 0,
             tree=self.tree,
             label=self.label,
             headline=self._headline(),
@@ -124,13 +144,19 @@ class Explanation:
         return fragment(self.view())
 
     def __repr__(self) -> str:
-        decision = f"{self.label!r}, probability={self.probability:.3f}, predicted={self.predicted}"
-        return f"Explanation({self.method}, {self.text[:60]!r}, {decision})"
+        return f"Explanation({self.text[:60]!r}: {literal(self._headline())})"
 
     def _headline(self) -> str:
-        parts = [f"{self.label}, p = {self.probability:.3f}"]
-        if self.predicted not in (None, [self.label]):
-            parts.append(f"predicted: {', '.join(self.predicted or ['none'])}")
+        if self.probability is None:
+            parts = [f"{self.label} = {self.output:.4g}"]
+        else:
+            parts = [f"{self.label}, p = {self.probability:.3f}"]
+            if self.predicted not in (None, [self.label]):
+                parts.append(f"predicted: {', '.join(self.predicted or ['none'])}")
+        if self.answer_share is not None:
+            parts.append(f"{self.answer_share:.0%} on the answers")
+        if self.n_windows:
+            parts.append(f"{self.settings['windows']} of {self.n_windows} windows")
         parts.append(self.method)
         if not self.converged:
             parts.append("not converged" + (f" (error about {self.error:.1%})" if self.error else ""))

@@ -25,7 +25,7 @@ JIGSAW = ("toxic", "threat", "insult")
 
 def matched(outputs, names, sigmoid=False, stated_order=False, positive=None, **options):
     data = DataClasses(tuple(names), (1,) * len(names), stated_order, positive)
-    return make_head(outputs, sigmoid, HeadOptions(**options), data)
+    return make_head(outputs, "sigmoid" if sigmoid else "softmax", HeadOptions(**options), data)
 
 
 def between(values, rank):
@@ -74,7 +74,12 @@ def test_which_class_a_sigmoid_means(outputs, names, options, meaning):
         (JIGSAW, ["0", "1"], {"sigmoid": True, "stated_order": True}, "model.positive"),
         (["LABEL_0", "LABEL_1"], ["hate", "normal"], {}, "model.labels"),
         (["a", "b", "c"], [], {"threshold": 0.8}, "takes no threshold"),
-        (["hate", "normal"], [], {"threshold": 0.8}, "Name the class that it is for"),
+        (
+            ["hate", "normal"],
+            ["hate", "normal"],
+            {"threshold": 0.8, "stated_order": True},
+            "Name the class that it is for",
+        ),
         (["a", "b"], [], {"threshold": 80}, "between 0 and 1"),
     ],
 )
@@ -89,6 +94,7 @@ def test_the_positive_class_follows_the_user_then_a_stated_order_then_the_model_
         return head.labels[head.positive]
 
     assert (positive(stated_order=True, positive="a"), positive(stated_order=True), positive()) == ("a", "b", "a")
+    assert matched(["hate", "normal"], ["hate", "normal"]).positive == 0
     assert DataClasses(("hate", "normal"), (10, 90), False).order_for_new_head() == ("normal", "hate")
     assert DataClasses(("hate", "normal"), (51, 49), False).order_for_new_head() == ("normal", "hate")
     assert DataClasses(("ham", "spam"), (90, 10), False).order_for_new_head() == ("ham", "spam")

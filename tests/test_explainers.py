@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from idg_lightning import Explainer, UserError
-from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.choosing import make_backend
+from idg_lightning.backends.options import ModelOptions
 from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Captum, Interaction, Shap
 from idg_lightning.scoring.case import Case
@@ -124,7 +125,7 @@ def test_too_few_nodes_do_not_converge():
 
 def test_methods_share_nodes_and_do_not_change_each_other(bert):
     def run(**methods):
-        backend = HuggingFaceBackend(*bert, precision=32)
+        backend = make_backend(*bert, ModelOptions(precision=32))
         (outcome,) = Engine(backend, RightBranching(), methods).explain([Request(Text.split(TEXT))])
         return outcome.explanations, backend.fast.tokens_run
 
@@ -137,7 +138,7 @@ def test_methods_share_nodes_and_do_not_change_each_other(bert):
 @pytest.fixture(scope="module")
 def engine(bert):
     methods = {"dimension": IDG(granularity="dimension"), "word": IDG(granularity="word"), "interaction": Interaction()}
-    return Engine(HuggingFaceBackend(*bert, precision=32), RightBranching(), methods)
+    return Engine(make_backend(*bert, ModelOptions(precision=32)), RightBranching(), methods)
 
 
 @given(trees, st.randoms(use_true_random=False))
@@ -197,7 +198,7 @@ def test_interaction_equals_its_closed_form(bert):
 
 @pytest.mark.parametrize(("removal", "filler"), [("pad", "[PAD]"), ("mask", "[MASK]"), ("delete", "")])
 def test_a_removed_word_is_one_token_and_each_mask_runs_once(bert, removal, filler):
-    backend = HuggingFaceBackend(*bert, precision=32)
+    backend = make_backend(*bert, ModelOptions(precision=32))
     case = Case(backend.encode([Text.split(TEXT)])[0], 1)
     masks = np.array([[1, 1, 0, 1, 0, 1]] * 3, bool)
     (outputs,) = masked_outputs(backend, [case], [masks], removal, "log_odds")

@@ -107,8 +107,7 @@ def test_unquoted_texts(tmp_path):
         ("Review,,\nkey,body,kind\n1,you fool,a\n2,nice day,b\n", "columns are: key, body, kind"),
         ("body\nhello\nno, comment\nbye\n", "no column named text"),
         ("ham,nice day\nspam,win now\n", "no header, give each column's position"),
-        ("text,text_pair\na,b\n", "text_pair column"),
-        ("question,sentence,label\na,b,0\n", "pairs of texts.*--text-column sentence"),
+        ("question,sentence,label\na,b,0\n", "may hold pairs.*--text-pair-column"),
         ("text,class,sentiment\na,x,y\n", "both 'class' and 'sentiment'.*--label-column none"),
         ("text,sentiment\na,0.83\nb,0\n", "Row 2 .* '0.83', which is a share.*--label-column none"),
         ('text,label\na,1\nb,"1,2"\n', "Row 3 .* '1,2', which is a share or several labels"),
@@ -281,7 +280,13 @@ def test_one_column_a_class(tmp_path):
     assert load(tmp_path, content.replace("TRUE", "FALSE")).fingerprint() != corpus.fingerprint()
     with_label = load(tmp_path, content, columns={"label": "toxic"})
     assert (with_label.flags, with_label.shares, with_label.splits["test"][0].flags) == ([], [], None)
-    assert "nothing is trained" in load(tmp_path, content, train=None).notes[0]
+    assert "nothing is trained" in load(tmp_path, "text,verdict\na,rude\n", train=None).notes[0]
+
+
+@pytest.mark.parametrize("content", ["nice day,0\nyou fool,1\n", "__label__ok nice day\n__label__rude you fool\n"])
+def test_labels_inside_plain_lines_are_not_read_as_text(tmp_path, content):
+    with pytest.raises(UserError, match="a label beside its text"):
+        load(tmp_path, content, "posts.txt")
 
 
 def test_a_text_named_total_is_a_text(tmp_path):

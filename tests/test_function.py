@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import transformers as hf
 from scipy.special import expit
@@ -97,6 +98,20 @@ def test_mistakes_name_their_cause(answer, options, message):
 def test_labels_in_another_order_than_scikit_learn_s_are_refused(bag_of_words):
     with pytest.raises(UserError, match="in that order"):
         Explainer.from_function(bag_of_words.predict_proba, LABELS[::-1])
+
+
+def test_a_data_frame_s_columns_are_matched_by_name(bag_of_words):
+    def predict(texts):
+        return pd.DataFrame(bag_of_words.predict_proba(texts), columns=LABELS)
+
+    assert Explainer.from_function(predict, LABELS[::-1]).explain(TEXT).predicted == bag_of_words.predict([TEXT])
+
+
+def test_a_number_that_is_one_class_s_name_and_another_s_index_is_refused():
+    stars = Explainer.from_function(lambda texts: [[0.3, 0.7]] * len(texts), [1, 2])
+    assert stars.explain("fine", "1").probability == 0.3
+    with pytest.raises(UserError, match="Give the name as a string"):
+        evaluate(stars, ["fine"], target=[1])
 
 
 def test_a_pipeline_is_the_model_that_it_holds(bert):

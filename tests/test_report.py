@@ -15,6 +15,7 @@ from rich.console import Console
 
 from idg_lightning import Explainer, cli
 from idg_lightning.draw.terminal import print_tree
+from idg_lightning.report.rankings import terms
 from idg_lightning.report.sentences import verdicts
 from idg_lightning.report.wandb import build_dashboard
 from tests import tiny
@@ -97,6 +98,16 @@ def test_rankings_hold_no_formula(run):
     with (run.folder / "figures" / "ranking_words.csv").open(encoding="utf-8-sig") as file:
         words = {row["text"] for row in csv.DictReader(file)}
     assert "'@zebra" in words and "the" not in words and not any(word[0] in "=+-@" for word in words)
+
+
+def test_a_text_that_hardly_moves_the_model_weighs_little_in_rankings():
+    def shares(spread):
+        explanation = Explainer(*tiny.make_classifier(initializer_range=spread), parser="flat").explain(
+            "have a nice day"
+        )
+        return sum(abs(term.share) for term in terms(explanation) if len(term.words) == 1)
+
+    assert shares(0.02) < 0.01 and 0.5 < shares(1.0) <= 1
 
 
 def test_one_explanation_s_page(bert, page):

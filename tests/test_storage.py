@@ -37,7 +37,7 @@ def evaluated_again(stored):
     backend.removals = ("pad",)
     engine = Engine(backend, Flat(), {})
     cache = RunCache(stored.run, stored.head, "test", [], finished=stored.methods)
-    evaluation = Evaluation(stored.head, stored.methods, EvaluationProtocol())
+    evaluation = Evaluation(backend, stored.methods, EvaluationProtocol())
     for split in ("val", "test"):
         posts = [
             Post(key, Text.split(one["text"]), one["label"], one["rationale"], one["rationale_fault"])

@@ -52,7 +52,7 @@ def test_every_config_composes_and_builds(override):
     elif group == "parser":
         assert explain.parser.name == choice
     else:
-        assert settings.name == choice and explain.methods["idg"].granularity == "dimension"
+        assert settings.name == choice and {"ig", "random"} <= set(explain.methods)
 
 
 def test_the_study_trains_explains_and_reports(study, tmp_path):
@@ -218,7 +218,7 @@ def test_many_unconverged_integrals_fail_the_run(study, tmp_path):
         ("model.name=/no/such/model", "save_pretrained"),
         ("explain.limit=0", "1 or more"),
         ("explain.output=odds", "Choose from: log_odds"),
-        ("evaluate.removal=blank", "Choose from: pad"),
+        ("evaluate.removal=blank", "Choose from: auto, pad"),
         ("evaluate.high_order=[igd]", "Choose from: idg"),
         ("parser=given", "parser=induced"),
         ("explainer=rationale_head", "model.rationale_weight"),

@@ -41,7 +41,7 @@ def test_a_head_with_the_data_s_classes_is_kept_whatever_their_order(outputs, st
     run = study(tmp_path / "run", *overrides, "explainer=random").succeeded()
     assert hf.AutoConfig.from_pretrained(run.folder / "model").id2label == dict(enumerate(outputs))
     assert torch.equal(tiny.own_logits(run.folder / "model", TEXTS), tiny.own_logits(folder, TEXTS))
-    assert run.metrics["positive"] == outputs[1]
+    assert run.metrics["positive"].lower() == "hate"
 
 
 def test_training_moves_the_row_of_the_named_class(mostly_normal):

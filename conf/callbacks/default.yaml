@@ -6,6 +6,8 @@ explain:
   target: ${explain.target}
   precision: ${explain.precision}
   token_budget: ${explain.token_budget}
+  windows: ${explain.windows}
+  fixed: ${explain.fixed}
   cache_trees: true
 evaluate:
   _target_: idg_lightning.callbacks.evaluate.Evaluate

@@ -3,6 +3,7 @@ path: null  # a file, a folder of splits, or a data set's name on the Hugging Fa
 config: null  # that data set's configuration
 columns:  # a name, or a position from 1 if there is no header; null looks for the usual names; false ignores the column
   text: null
+  text_pair: null  # the second text of a pair
   id: null
   label: null
   split: null

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from idg_lightning.api.explainer import Explainer, Target, split_options, warn_of_cut_texts
-from idg_lightning.api.inputs import about_text, is_one_class, list_of_texts, one_for_each
-from idg_lightning.api.models import backend_of_model, is_pipeline
+from idg_lightning.api.explainer import Explainer, Target, warn_of
+from idg_lightning.api.inputs import Input, about_text, is_one_class, list_of_texts, one_for_each, to_text
+from idg_lightning.api.models import backend_of_model, is_pipeline, load, split_options
 from idg_lightning.api.names import make_method, make_parser, name_of
 from idg_lightning.api.results import Results
 from idg_lightning.backends.base import Backend, GradientBackend
-from idg_lightning.backends.loading import load_trained
+from idg_lightning.classes import Head
 from idg_lightning.data import files
 from idg_lightning.data.corpus import Corpus, Post
 from idg_lightning.engine import Engine
@@ -23,7 +23,6 @@ from idg_lightning.explainers import GivenScores, Method
 from idg_lightning.explainers.given import to_word_scores
 from idg_lightning.progress import progress_bar
 from idg_lightning.text.parsers import Parser
-from idg_lightning.text.words import Text
 
 BATCH_SIZE = 32
 """Texts between two steps of the progress bar."""
@@ -33,7 +32,7 @@ Methods = Sequence[str | Method] | Mapping[str, str | Method]
 
 def evaluate(
     model: Explainer | str | Path | Any,
-    texts: Iterable[str],
+    texts: Iterable[Input],
     methods: Methods | None = None,
     scores: Mapping[str, Iterable[Any]] | None = None,
     labels: Iterable[Any] | None = None,
@@ -46,7 +45,7 @@ def evaluate(
     trees: Iterable[str] | None = None,
     parser: str | Parser | None = None,
     protocol: str = "thesis",
-    removal: str | None = None,
+    removal: str = "auto",
     high_order: Sequence[str] | None = None,
     rationale_form: str = "auto",
     language: str = "en",
@@ -69,10 +68,12 @@ def evaluate(
         removal: how faithfulness removes a word; by default `pad`, or `delete` for a model without a pad token.
         options: for a model that is no `Explainer`: `threshold`, `precision`, `device`, `max_length` and the like.
     """
-    corpus = _corpus(texts, labels, rationales, trees, target, classes, rationale_form)
+    corpus = _corpus(texts, labels, rationales, trees, classes, rationale_form)
     posts = corpus.splits["test"]
     own_backend = _backend(model, options if isinstance(model, Explainer) else _with_positive(options, positive))
     backend = own_backend.for_data(corpus.data_classes().with_positive(positive), positive_output)
+    if not is_one_class(target):
+        posts = _targeting(posts, one_for_each("targets", target, len(posts)), backend.head)
     if scores and target is None and backend.head.sigmoid:
         posts = _targeting_most_probable(posts, own_backend)
     chosen = _methods(model, methods)
@@ -81,10 +82,8 @@ def evaluate(
         raise UserError("There is nothing to evaluate. Give methods, scores or both.")
     shared_target: Any = target if is_one_class(target) else None
     check_targets(posts, backend.head, shared_target)
-    rules = EvaluationProtocol(protocol, removal or ("pad" if "pad" in backend.removals else "delete"), high_order)
-    backend.require_removal(rules.removal)
     engine = Engine(backend, _parser(model, parser, trees is not None, backend, language), chosen)
-    evaluation = Evaluation(backend.head, list(chosen), rules)
+    evaluation = Evaluation(backend, list(chosen), EvaluationProtocol(protocol, removal, high_order))
 
     explained: dict[int, ExplainedPost] = {}
     by_length = sorted(range(len(posts)), key=lambda position: len(posts[position].text))
@@ -98,7 +97,7 @@ def evaluate(
             bar.update(len(batch))
 
     outcomes = [explained[position].outcome for position in range(len(posts))]
-    warn_of_cut_texts(outcomes, backend, stacklevel=3)
+    warn_of(outcomes, backend, stacklevel=3)
     metrics = evaluation.compute("test", engine.parser.settings())
     if metrics["failed"] == len(posts):
         raise UserError(f"Every text failed: {'; '.join(metrics['skipped'])}")
@@ -106,7 +105,7 @@ def evaluate(
 
 
 def _corpus(
-    texts: Iterable[str], labels: Any, rationales: Any, trees: Any, target: Any, classes: Any, rationale_form: str
+    texts: Iterable[Input], labels: Any, rationales: Any, trees: Any, classes: Any, rationale_form: str
 ) -> Corpus:
     """Through the reader of files, so that labels and rationales mean what they mean there."""
     strings = list_of_texts(texts)
@@ -114,8 +113,12 @@ def _corpus(
         raise UserError("There are no texts. Give one or more.")
     for place, string in enumerate(strings):
         with about_text(place, len(strings)):
-            Text.split(string)  # a file's empty text is skipped, which here would shift the other lists
-    columns = {"text": strings, "id": [f"texts[{place}]" for place in range(len(strings))]}
+            to_text(string)  # a file's empty text is skipped, which here would shift the other lists
+    columns: dict[str, list[Any]] = {"text": strings, "id": [f"texts[{place}]" for place in range(len(strings))]}
+    if pairs := [text for text in strings if isinstance(text, tuple)]:
+        if len(pairs) < len(strings):
+            raise UserError("Some of the texts are pairs, and some are not. Evaluate each kind on its own.")
+        columns["text"], columns["text_pair"] = map(list, zip(*pairs, strict=True))
     for role, name, values in (
         ("label", "labels", labels),
         ("rationale", "rationales", rationales),
@@ -123,8 +126,6 @@ def _corpus(
     ):
         if values is not None:
             columns[role] = one_for_each(name, values, len(strings))
-    if not is_one_class(target):
-        columns["target"] = one_for_each("targets", target, len(strings))
     rows = [(place, {role: values[place] for role, values in columns.items()}) for place in range(len(strings))]
     return files.from_rows(rows, "the texts", {role: role for role in columns}, classes, rationale_form)
 
@@ -134,9 +135,14 @@ def _with_positive(options: dict[str, Any], positive: str | None) -> dict[str, A
     return {**options, "positive": positive} if "threshold" in options else options
 
 
+def _targeting(posts: Sequence[Post], targets: Sequence[Target], head: Head) -> list[Post]:
+    names = [None if target is None else head.labels[head.index(target)] for target in targets]
+    return [replace(post, target=name) for post, name in zip(posts, names, strict=True)]
+
+
 def _targeting_most_probable(posts: Sequence[Post], backend: Backend) -> list[Post]:
     """The class that scores from elsewhere are for, whichever classes the labels speak of."""
-    probabilities = backend.predict(backend.encode([post.text for post in posts]))
+    probabilities, _ = backend.predict(backend.encode([post.text for post in posts]))
     return [
         replace(post, target=backend.head.labels[row.argmax()]) for post, row in zip(posts, probabilities, strict=True)
     ]
@@ -154,7 +160,7 @@ def _backend(model: Any, options: dict[str, Any]) -> Backend:
         return backend_of_model(model, None, model_options)
     if not isinstance(model, str | Path):
         raise UserError("Give a model's name, a pipeline, Explainer(model, tokenizer) or Explainer.from_function(...).")
-    return backend_of_model(*load_trained(str(model)), replace(model_options, device=model_options.device or "auto"))
+    return backend_of_model(*load(model, model_options), {"device": "auto", **model_options})
 
 
 def _methods(model: Any, methods: Methods | None) -> dict[str, Method]:

@@ -2,17 +2,26 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from idg_lightning.api.inputs import about_text, is_one_class, list_of_texts, message_about, one_for_each
-from idg_lightning.api.models import ModelOptions, backend_of_function, backend_of_model, is_pipeline
+from idg_lightning.api.inputs import (
+    Input,
+    about_text,
+    is_one_class,
+    list_of_texts,
+    message_about,
+    one_for_each,
+    to_text,
+)
+from idg_lightning.api.models import backend_of_function, backend_of_model, is_pipeline, load, split_options
 from idg_lightning.api.names import make_method, make_parser, name_of
-from idg_lightning.backends.base import Backend, describe_cut
+from idg_lightning.backends.base import Backend
 from idg_lightning.backends.encoding import Tokenizer
 from idg_lightning.backends.function import Predict
-from idg_lightning.backends.loading import Model, load_trained
+from idg_lightning.backends.loading import Model
+from idg_lightning.cautions import Cautions
 from idg_lightning.engine import Engine, Outcome, Request
 from idg_lightning.errors import UserError
 from idg_lightning.explainers import Method
@@ -20,7 +29,6 @@ from idg_lightning.explanation import Explanation
 from idg_lightning.progress import progress_bar
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Parser
-from idg_lightning.text.words import Text
 
 Target = str | int | None
 
@@ -34,7 +42,7 @@ class PartlyExplained(UserError):
 
 
 class Explainer:
-    """Explains a Hugging Face sequence classifier or pipeline. It copies the weights, and leaves `model` as it is.
+    """Explains a Hugging Face sequence classifier, pipeline or prompted language model, and leaves it as it is.
 
     Args:
         method: `idg`, `ig`, `shap`, `interaction`, `random`, or a `Method` object.
@@ -45,8 +53,12 @@ class Explainer:
 
             - threshold: the probability from which a class is predicted; 0.5 by default.
             - positive: the one of two softmax classes that `threshold` is for; by default the second.
-            - activation: `softmax` or `sigmoid`, where the model's config does not say rightly.
+            - activation: `softmax`, `sigmoid` or `none`, where the model's config does not say rightly.
             - labels: new names for the model's outputs.
+            - prompt, answers, chat: for a language model: a string with `{text}`, or chat messages; each class's
+              answer; and whether a string becomes a turn of the chat template.
+            - windows: read a long text in overlapping windows, pooled by `max`, by `mean`, or (True) as suits the head.
+            - fixed: the `first` or `second` text of each pair, to be held as it is.
             - precision: `auto`, `bf16` or 32. Labels and probabilities are computed in fp32 regardless.
             - device: by default the model's own.
             - max_length: the tokens to read of a text, up to the model's positions.
@@ -78,7 +90,8 @@ class Explainer:
         """Load a fine-tuned classifier by its Hugging Face name or folder, on a GPU if there is one."""
         if is_pipeline(name):
             return cls(name, None, method, parser, **options)
-        return cls(*load_trained(str(name)), method, parser, **{"device": "auto", **options})
+        make_method(method, split_options(options)[1])  # so that a mistake shows before a download
+        return cls(*load(name, options), method, parser, **{"device": "auto", **options})
 
     @classmethod
     def from_function(
@@ -103,9 +116,6 @@ class Explainer:
         if is_pipeline(predict):
             return cls(predict, None, method, parser or "right", language=language, labels=labels, **options)
         model_options, method_options = split_options({"labels": labels, **options})
-        for name in ("precision", "device", "max_length", "token_budget"):
-            if name in options:
-                raise UserError(f"{name} is for Hugging Face models. A function runs as it is, so leave it out.")
         backend = backend_of_function(predict, model_options, batch_size, mask_token)
         return cls(backend, None, method, parser or "right", language=language, **method_options)
 
@@ -113,13 +123,13 @@ class Explainer:
     def labels(self) -> tuple[str, ...]:
         return self.engine.backend.head.labels
 
-    def explain(self, text: str, target: Target = None, tree: str | None = None) -> Explanation:
-        """Explain the predicted class, or `target` by name or index. A bracketed `tree` replaces the parser's."""
+    def explain(self, text: Input, target: Target = None, tree: str | None = None) -> Explanation:
+        """Explain a text, or a tuple of two, for the predicted class or for `target`. `tree` replaces the parser's."""
         return self._explain(list_of_texts([text]), [target], [tree], progress=False)[0]
 
     def explain_many(
         self,
-        texts: Iterable[str],
+        texts: Iterable[Input],
         target: Target | Iterable[Target] = None,
         trees: Iterable[str | None] | None = None,
         progress: bool | None = None,
@@ -129,11 +139,11 @@ class Explainer:
         `target` is one class for all texts, or one for each. The progress bar shows in terminals and notebooks.
         """
         strings = list_of_texts(texts)
-        targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))  # type: ignore[arg-type]
+        targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))
         return self._explain(strings, targets, one_for_each("trees", trees, len(strings)), progress)
 
     def _explain(
-        self, strings: list[str], targets: list[Any], trees: list[str | None], progress: bool | None
+        self, strings: list[Input], targets: list[Any], trees: list[str | None], progress: bool | None
     ) -> list[Explanation]:
         requests = []
         for place, (string, target, tree) in enumerate(zip(strings, targets, trees, strict=True)):
@@ -141,29 +151,25 @@ class Explainer:
                 requests.append(self._request(string, target, tree))
         with progress_bar(len(requests), "Explaining", progress) as bar:
             outcomes = self.engine.explain(requests, bar.update)
-        warn_of_cut_texts(outcomes, self.engine.backend, stacklevel=4)
+        warn_of(outcomes, self.engine.backend, stacklevel=4)
         for place, outcome in enumerate(outcomes):
             for cause in outcome.failures.values():
                 done = [outcome.explanations.get(self.method) for outcome in outcomes]
                 raise PartlyExplained(message_about(place, len(strings), f"Cannot explain the text: {cause}"), done)
         return [outcome.explanations[self.method] for outcome in outcomes]
 
-    def _request(self, string: str, target: Target, tree: str | None) -> Request:
+    def _request(self, string: Input, target: Target, tree: str | None) -> Request:
         index = None if target is None else self.engine.backend.head.index(target)
+        text = to_text(string)
         if tree is None:
-            return Request(Text.split(string), target=index)
+            return Request(text, target=index)
         bracketing = Bracketing.read(tree)
-        return Request(bracketing.locate(string), bracketing.tree, index)
+        return Request(replace(text, spans=bracketing.locate(text.string).spans), bracketing.tree, index)
 
 
-def split_options(options: dict[str, Any]) -> tuple[ModelOptions, dict[str, Any]]:
-    """Those that speak of the model, and the rest."""
-    names = [field.name for field in fields(ModelOptions)]
-    of_model = {name: value for name, value in options.items() if name in names}
-    others = {name: value for name, value in options.items() if name not in names}
-    return ModelOptions(**of_model), others
-
-
-def warn_of_cut_texts(outcomes: Sequence[Outcome], backend: Backend, stacklevel: int) -> None:
-    if n_cut := sum(outcome.encoded.is_cut for outcome in outcomes):
-        warnings.warn(describe_cut(n_cut, len(outcomes), backend, "max_length"), stacklevel=stacklevel)
+def warn_of(outcomes: Sequence[Outcome], backend: Backend, stacklevel: int) -> None:
+    cautions = Cautions(backend, "max_length")
+    for outcome in outcomes:
+        cautions.add(outcome)
+    for sentence in cautions.sentences():
+        warnings.warn(sentence, stacklevel=stacklevel)

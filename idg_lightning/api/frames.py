@@ -11,9 +11,20 @@ if TYPE_CHECKING:
 
 SHARED_COLUMNS = ("text_index", "id", "method", "label")
 COLUMNS = {
-    "word": ("position", "word", "start", "end", "score", "seen"),
+    "word": ("position", "word", "start", "end", "score", "push", "seen"),
     "phrase": ("start", "end", "phrase", "height", "value", "score", "interaction", "push"),
-    "text": ("text", "probability", "predicted", "n_words", "n_seen", "converged", "error", "model_calls"),
+    "text": (
+        "text",
+        "probability",
+        "predicted",
+        "output",
+        "answer_share",
+        "n_words",
+        "n_seen",
+        "converged",
+        "error",
+        "model_calls",
+    ),
 }
 
 
@@ -37,8 +48,10 @@ def to_frame(explanations: Explanation | Iterable[Explanation], level: str = "wo
 
 
 def _word_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
-    for position, (word, offsets, score) in enumerate(zip(e.words, e.offsets, e.word_scores, strict=True)):
-        yield position, word, *offsets, score, position < e.n_seen
+    for position, (word, offsets, *numbers) in enumerate(
+        zip(e.words, e.offsets, e.word_scores, e.word_pushes, strict=True)
+    ):
+        yield position, word, *offsets, *numbers, position < e.n_seen
 
 
 def _phrase_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
@@ -47,4 +60,15 @@ def _phrase_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
 
 
 def _text_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
-    yield e.text, e.probability, e.predicted, len(e.words), e.n_seen, e.converged, e.error, e.model_calls
+    yield (
+        e.text,
+        e.probability,
+        e.predicted,
+        e.output,
+        e.answer_share,
+        len(e.words),
+        e.n_seen,
+        e.converged,
+        e.error,
+        e.model_calls,
+    )

@@ -5,9 +5,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from idg_lightning.errors import UserError
+from idg_lightning.text.words import Text
+
+Input = str | tuple[str, str]
+"""A text, or a pair of texts."""
 
 
-def list_of_texts(texts: Iterable[str]) -> list[str]:
+def list_of_texts(texts: Iterable[Input]) -> list[Input]:
     """A table would be iterated by its column names, so it is refused."""
     if isinstance(texts, str | bytes):
         raise UserError("Give a list of texts. For one text, call explain, or put it in a list.")
@@ -17,15 +21,23 @@ def list_of_texts(texts: Iterable[str]) -> list[str]:
         )
     if hasattr(texts, "readline"):
         raise UserError("An open file is not a list of texts. Give its lines, as in file.read().splitlines().")
-    strings = list(texts)
-    for place, string in enumerate(strings):
-        with about_text(place, len(strings)):
-            if not isinstance(string, str):
-                raise UserError(f"A text must be a string, not {type(string).__name__}.")
-    return [str(string) for string in strings]  # numpy's strings are a subclass
+    inputs: list[Input] = []
+    texts = list(texts)
+    for place, text in enumerate(texts):
+        is_pair = isinstance(text, tuple) and len(text) == 2
+        with about_text(place, len(texts)):
+            for string in text if is_pair else [text]:
+                if not isinstance(string, str):
+                    raise UserError(f"A text must be a string, and a pair a tuple of two, not {type(string).__name__}.")
+        inputs.append((str(text[0]), str(text[1])) if is_pair else str(text))  # numpy's strings are a subclass
+    return inputs
 
 
-def one_for_each(name: str, values: Iterable[Any] | None, n_texts: int) -> list[Any]:
+def to_text(text: Input) -> Text:
+    return Text.split(text) if isinstance(text, str) else Text.pair(Text.split(text[0]), Text.split(text[1]))
+
+
+def one_for_each(name: str, values: Any, n_texts: int) -> list[Any]:
     """By position, whatever the index of a Series says."""
     if values is None:
         return [None] * n_texts

@@ -51,6 +51,7 @@ class Results:
 
     def to_latex(self, metrics: Sequence[str] | None = None, intervals: bool = False) -> str:
         """A booktabs table with the best of each column in bold; by default of the headline metrics."""
+        self._require_scores()
         known = dict.fromkeys(name for scores in self.methods.values() for name in scores)
         for name in metrics or ():
             require_choice("metric", name, known)
@@ -62,10 +63,13 @@ class Results:
         from idg_lightning.draw.style import style
         from idg_lightning.report.method_figures import of_methods
 
-        if not self.methods:
-            raise UserError(f"No text was scored, so there is nothing to draw. Left out: {self.metrics['skipped']}.")
+        self._require_scores()
         with style():
             return of_methods(self.methods)
+
+    def _require_scores(self) -> None:
+        if not self.methods:
+            raise UserError(f"No text was scored, so there is nothing to show. Left out: {self.metrics['skipped']}.")
 
     def __repr__(self) -> str:
         text = StringIO()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +14,13 @@ from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.classes import DataClasses, Head, rematch
 from idg_lightning.errors import UserError
 from idg_lightning.text.words import Text
+
+
+class Predicted(NamedTuple):
+    probabilities: np.ndarray
+    """By text and class. For a regression head, its scores."""
+    answer_shares: np.ndarray | None = None
+    """For a prompted model: the share of all its probability that fell on the answers, by text."""
 
 
 class Backend(ABC):
@@ -26,6 +34,7 @@ class Backend(ABC):
     """The tokens read of a text; None for any number."""
     positions: int | None = None
     """The most tokens that it could be told to read."""
+    why_no_gradients = "a function gives only its outputs"
     tokens_at_once: int = 1024
     """How much text is best explained together."""
 
@@ -34,8 +43,8 @@ class Backend(ABC):
         """What the model reads of each text, and which word each piece belongs to."""
 
     @abstractmethod
-    def predict(self, texts: Sequence[Encoded]) -> np.ndarray:
-        """The model's own probabilities (texts, classes), in full precision."""
+    def predict(self, texts: Sequence[Encoded]) -> Predicted:
+        """The model's own probabilities, in full precision."""
 
     @abstractmethod
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
@@ -55,20 +64,17 @@ class Backend(ABC):
         """This backend, if it can give `user` what is inside the model."""
         if not isinstance(self, GradientBackend):
             raise UserError(
-                f"{user} needs the model's gradients or hidden states, and a function gives only its outputs. "
+                f"{user} needs the model's gradients or hidden states, and {self.why_no_gradients}. "
                 "Use the method interaction or shap, with the parser right, spacy or stanza."
             )
         return self
 
-    def word_vectors(self, texts: Sequence[Text], depth: float) -> list[np.ndarray]:
-        """The mean hidden state of each word's tokens; zero for a word with none."""
-        encoded = self.encode(texts)
-        states = self.with_gradients("The parser induced").hidden_states(encoded, depth)
-        vectors = []
-        for text, by_token in zip(encoded, states, strict=True):
-            members = text.word_of_token == np.arange(len(text.text))[:, None]  # (words, tokens)
-            vectors.append(members @ by_token / members.sum(1, keepdims=True).clip(min=1))
-        return vectors
+    def settings(self) -> dict[str, Any]:
+        """What decides how a text is read, beyond the model and its length limit."""
+        return {}
+
+    def tune(self) -> None:  # noqa: B027
+        """Take now any shortcuts that otherwise wait until enough text has come to pay for them."""
 
 
 class GradientBackend(Backend):
@@ -107,6 +113,10 @@ class GradientBackend(Backend):
         """Each text's token vectors, `depth` of the way from the embeddings (0) to the last layer (1)."""
 
     @abstractmethod
+    def word_vectors(self, texts: Sequence[Text], depth: float) -> list[np.ndarray]:
+        """The mean of `hidden_states` over each word's tokens; zero for a word with none."""
+
+    @abstractmethod
     def first_layer_at(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
         """The first layer's output (rows, tokens, dimensions) on `embeddings`."""
 
@@ -115,5 +125,9 @@ def describe_cut(n_cut: int, n_texts: int, backend: Backend, option: str) -> str
     count = f"{n_cut} of {n_texts} texts {'was' if n_cut == 1 else 'were'}" if n_texts > 1 else "The text was"
     sentence = f"{count} cut at {backend.max_length} tokens; the model did not see the words past that."
     if backend.positions == backend.max_length:
-        return sentence
-    return f"{sentence} {option} reads more" + (f", up to {backend.positions}." if backend.positions else ".")
+        return f"{sentence} The option windows reads a text of any length."
+    return (
+        f"{sentence} {option} reads more"
+        + (f", up to {backend.positions}" if backend.positions else "")
+        + ", and windows all."
+    )

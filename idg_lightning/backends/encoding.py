@@ -1,34 +1,60 @@
 """Tokens joined to words by their character offsets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from idg_lightning.text.words import Text
+from idg_lightning.text.words import Span, Text
 
 NO_WORD = -1
 
 Tokenizer = Any
-"""A `transformers` tokenizer that gives character offsets."""
+"""A `transformers` tokenizer."""
+
+
+class Tokens(NamedTuple):
+    """A model's input, by token."""
+
+    ids: np.ndarray
+    type_ids: np.ndarray | None
+    spans: np.ndarray
+    """Each token's characters in the text's string (tokens, 2)."""
+    in_text: np.ndarray
+    """False for the tokens that stand around the text: the tokenizer's own, and a prompt's."""
+    may_be_cut: bool
+
+
+class Window(NamedTuple):
+    """A part of a long text that the model reads at once. Both spans count the whole text's words."""
+
+    words: Span
+    own_words: Span
+    """Those that lie more centrally here than in any other window."""
+    encoded: "Encoded"
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """Exactly what `tokenizer(text)` gives, and which word each token belongs to."""
+    """Exactly what the model's tokenizer gives, and which word each token belongs to."""
 
     text: Text
+    """With the words that are scored. Words that share a token are one, and those of a fixed side are left out."""
     ids: np.ndarray
     type_ids: np.ndarray | None
     word_of_token: np.ndarray
     """`NO_WORD` for the tokens that stand around the text. They are never moved, masked or scored."""
     n_seen: int
     """How many words the model reads before its length limit."""
+    unseen_in_first: int = 0
+    """How many words at the end of a pair's first text it does not read either."""
+    fixed_side_is_cut: bool = False
+    windows: tuple[Window, ...] = ()
+    """If there are any, the model reads these, and never `ids` at once."""
 
     @property
     def is_cut(self) -> bool:
-        return self.n_seen < len(self.text)
+        return self.n_seen < len(self.text) or self.unseen_in_first > 0 or self.fixed_side_is_cut
 
     @property
     def in_word(self) -> np.ndarray:
@@ -46,34 +72,59 @@ class Encoded:
         inside = self.in_word
         return np.bincount(self.word_of_token[inside], per_token[inside], self.n_seen).astype(float)
 
-
-def encode(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int | None) -> list[Encoded]:
-    if not texts:
-        return []
-    batch = tokenizer([text.string for text in texts], truncation=max_length is not None, max_length=max_length)
-    encoded = []
-    for text, tokens in zip(texts, batch.encodings, strict=True):
-        word_of_token = _word_of_token(text, tokens)
-        n_seen = len(text)
-        if tokens.overflowing or len(tokens.ids) == max_length:
-            n_seen = _words_read(text, tokens, word_of_token)
-        type_ids = np.array(tokens.type_ids, dtype=np.int64) if "token_type_ids" in batch else None
-        encoded.append(Encoded(text, np.array(tokens.ids, dtype=np.int64), type_ids, word_of_token, n_seen))
-    return encoded
+    def with_tokens(self, tokens: np.ndarray | slice) -> "Encoded":
+        type_ids = None if self.type_ids is None else self.type_ids[tokens]
+        return replace(self, ids=self.ids[tokens], type_ids=type_ids, word_of_token=self.word_of_token[tokens])
 
 
-def _word_of_token(text: Text, tokens: Any) -> np.ndarray:
-    """The first word that ends after a token starts. So a token of white space alone joins the next word."""
-    word_ends = [end for _, end in text.spans]
-    token_starts = [start for start, _ in tokens.offsets]
-    words = np.searchsorted(word_ends, token_starts, "right").clip(max=len(text) - 1)
-    added_by_tokenizer = [sequence is None for sequence in tokens.sequence_ids]
-    words[added_by_tokenizer] = NO_WORD
-    return words
+def join_tokens_to_words(text: Text, tokens: Tokens) -> Encoded:
+    text = _join_words_that_share_a_token(text, tokens.spans[tokens.in_text])
+    word_of_token = np.full(len(tokens.ids), NO_WORD)
+    word_ends = np.array([end for _, end in text.spans])
+    words_read = []
+    for (first_word, end_word), (first_character, end_character) in zip(
+        text.sides(), text.side_characters(), strict=True
+    ):
+        starts = tokens.spans[:, 0]
+        own = tokens.in_text & (first_character <= starts) & (starts <= end_character)
+        # The first word that ends after the token starts. So a token of white space alone joins the next word.
+        word_of_token[own] = np.searchsorted(word_ends, starts[own], "right").clip(max=end_word - 1)
+        with_token = word_of_token[own].max(initial=first_word) + 1
+        words_read.append(int(with_token) if tokens.may_be_cut else end_word)
+    unseen_in_first = text.sides()[0][1] - words_read[0] if text.is_pair else 0
+    return Encoded(text, tokens.ids, tokens.type_ids, word_of_token, words_read[-1], unseen_in_first)
 
 
-def _words_read(text: Text, tokens: Any, word_of_token: np.ndarray) -> int:
-    """Those that a token starts in, and those that the last token covers whole."""
-    last_character = max((end for _, end in tokens.offsets), default=0)
-    covered = np.searchsorted([end for _, end in text.spans], last_character, "right")
-    return int(max(word_of_token.max(initial=0) + 1, covered))
+def hold_fixed(encoded: Encoded, side: str) -> Encoded:
+    """The `first` or `second` text of a pair stays in the input as it is, and has no words."""
+    if not encoded.text.is_pair:
+        return encoded
+    first, second = encoded.text.sides()
+    seen = {first: first[1] - encoded.unseen_in_first, second: encoded.n_seen}
+    free, fixed = (second, first) if side == "first" else (first, second)
+    start, end = free
+    is_free = (start <= encoded.word_of_token) & (encoded.word_of_token < end)
+    return Encoded(
+        replace(encoded.text, spans=encoded.text.spans[start:end]),
+        encoded.ids,
+        encoded.type_ids,
+        np.where(is_free, encoded.word_of_token - start, NO_WORD),
+        seen[free] - start,
+        fixed_side_is_cut=seen[fixed] < fixed[1],
+    )
+
+
+def _join_words_that_share_a_token(text: Text, token_spans: np.ndarray) -> Text:
+    """The model cannot tell them apart, so no phrase may end between them. In Chinese, most tokens join some."""
+    word_starts, word_ends = np.array(text.spans).T
+    first_words = np.searchsorted(word_ends, token_spans[:, 0], "right")
+    last_words = np.searchsorted(word_starts, token_spans[:, 1], "left") - 1
+    covers_several = first_words < last_words
+    if not covers_several.any():
+        return text
+    starts_a_word = np.ones(len(text), bool)
+    for first, last in zip(first_words[covers_several], last_words[covers_several], strict=True):
+        starts_a_word[first + 1 : last + 1] = False
+    ends_a_word = np.append(starts_a_word[1:], True)
+    spans = zip(word_starts[starts_a_word].tolist(), word_ends[ends_a_word].tolist(), strict=True)
+    return replace(text, spans=tuple(spans))

@@ -32,7 +32,7 @@ def extend_vocabulary(model: Model, tokenizer: Tokenizer, tokens: Sequence[str])
     tokenizer.add_tokens(list(tokens))
     if tokenizer.pad_token is None:
         tokenizer.add_special_tokens({"pad_token": "<|pad|>"})
-    model.config.pad_token_id = tokenizer.pad_token_id
+    model.config.get_text_config().pad_token_id = tokenizer.pad_token_id
     if len(tokenizer) > model.get_input_embeddings().num_embeddings:
         with quietly():
             model.resize_token_embeddings(len(tokenizer))

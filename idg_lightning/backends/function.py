@@ -7,14 +7,15 @@ import numpy as np
 import torch
 import xxhash
 
-from idg_lightning.backends.base import Backend
+from idg_lightning.backends.base import Backend, Predicted
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.classes import NO_OUTPUT, Head
 from idg_lightning.errors import UserError, first_line, require_count
 from idg_lightning.text.words import Text
 
-Predict = Callable[[list[str]], Any]
-"""From texts to their probabilities (texts, classes): an array, a tensor, a DataFrame or nested lists."""
+Input = str | tuple[str, ...]
+Predict = Callable[[list[Any]], Any]
+"""From texts (a pair is a tuple) to their probabilities (texts, classes): an array, tensor, DataFrame or lists."""
 
 SMALLEST_PROBABILITY = 1e-9
 """Stands for an exact 0, whose log-odds would be infinite."""
@@ -38,21 +39,24 @@ class FunctionBackend(Backend):
         """Each word is one piece, and the function reads them all."""
         return [Encoded(text, np.arange(len(text)), None, np.arange(len(text)), len(text)) for text in texts]
 
-    def predict(self, texts: Sequence[Encoded]) -> np.ndarray:
+    def predict(self, texts: Sequence[Encoded]) -> Predicted:
         """The function's own numbers: through logits, one that equals the threshold could end just under it."""
-        own = self._answers([text.text.string for text in texts])
+        own = self._answers([_as_input(text.text.strings()) for text in texts])
         from_logits = self.head.probabilities(self._logits(own)).numpy()
-        return np.where(np.array(self.head.columns) == NO_OUTPUT, from_logits, own[:, self.head.columns])
+        return Predicted(np.where(np.array(self.head.columns) == NO_OUTPUT, from_logits, own[:, self.head.columns]))
 
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
         filler = self.mask_token if removal == "mask" else None
         strings = []
         for text, own_masks in zip(texts, masks, strict=True):
-            strings += [without_words(text.text, mask, filler) for mask in own_masks.tolist()]
+            sides = [(start, end, text.text.part(start, end)) for start, end in text.text.sides()]
+            for mask in own_masks.tolist():
+                masked = tuple(without_words(side, mask[start:end], filler) for start, end, side in sides)
+                strings.append(_as_input(text.text.strings() if all(mask) else masked))
         return self._logits(self._answers(strings)).numpy()
 
-    def _answers(self, strings: list[str]) -> np.ndarray:
-        keys = [xxhash.xxh3_128_digest(string.encode()) for string in strings]
+    def _answers(self, strings: list[Input]) -> np.ndarray:
+        keys = [xxhash.xxh3_128_digest(repr(string).encode()) for string in strings]
         unasked = {key: string for key, string in zip(keys, strings, strict=True) if key not in self.answers}
         waiting = list(unasked)
         for start in range(0, len(waiting), self.batch_size):
@@ -63,14 +67,19 @@ class FunctionBackend(Backend):
     def _logits(self, answers: np.ndarray) -> torch.Tensor:
         """Those that give back the function's probabilities."""
         probabilities = torch.from_numpy(answers)
+        if self.head.regression:
+            return probabilities
         if self.head.sigmoid:
             return self.head.logits(probabilities.logit(SMALLEST_PROBABILITY))
         return self.head.logits(probabilities.clamp(min=SMALLEST_PROBABILITY).log())
 
-    def _ask(self, strings: list[str]) -> np.ndarray:
+    def _ask(self, strings: list[Input]) -> np.ndarray:
         answer = self.function(list(strings))
         if isinstance(answer, torch.Tensor):
             answer = answer.detach().cpu().double()
+        columns = [str(name) for name in getattr(answer, "columns", ())]
+        if sorted(columns) == sorted(self.head.outputs):  # a DataFrame says which column is which
+            answer = answer.iloc[:, [columns.index(name) for name in self.head.outputs]]
         try:
             probabilities = np.array(answer, dtype=float)
         except (TypeError, ValueError) as error:
@@ -89,18 +98,24 @@ class FunctionBackend(Backend):
         self._check_values(strings, probabilities)
         return probabilities
 
-    def _check_values(self, strings: list[str], probabilities: np.ndarray) -> None:
+    def _check_values(self, strings: list[Input], probabilities: np.ndarray) -> None:
         faults = {
             "NaN or infinity. Return a probability for every text, the empty one too.": ~np.isfinite(probabilities),
-            "a number outside [0, 1]. Return probabilities, not logits.": (probabilities < 0) | (probabilities > 1),
         }
-        if not self.head.sigmoid:
+        if not self.head.regression:
+            message = "a number outside [0, 1]. Return probabilities, not logits, or give activation='none' for scores."
+            faults[message] = (probabilities < 0) | (probabilities > 1)
+        if self.head.softmax:
             message = "probabilities that do not add up to 1. If the labels are independent, give activation='sigmoid'."
             faults[message] = np.abs(probabilities.sum(1, keepdims=True) - 1) > SUM_TOLERANCE
         for message, wrong in faults.items():
             if wrong.any():
                 example = strings[int(wrong.any(1).argmax())]
                 raise UserError(f"For {example[:60]!r} the function returned {message}")
+
+
+def _as_input(strings: tuple[str, ...]) -> Input:
+    return strings[0] if len(strings) == 1 else strings
 
 
 def without_words(text: Text, kept: Sequence[bool], filler: str | None = None) -> str:

@@ -1,103 +1,71 @@
-"""A Hugging Face sequence classifier as a backend."""
+"""A Hugging Face sequence classifier, or a prompted language model, as a backend that gives gradients."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from idg_lightning.backends.base import Backend, GradientBackend
-from idg_lightning.backends.batching import Batcher
-from idg_lightning.backends.encoding import Encoded, Tokenizer, encode
-from idg_lightning.backends.hardware import choose_device, choose_dtype, gradient_mode
-from idg_lightning.backends.loading import NO_LIMIT, Model, token_limit
-from idg_lightning.backends.network import Network, copy_weights
+from idg_lightning.backends.answers import VOCABULARY_CHUNK, AnswerNetwork
+from idg_lightning.backends.base import GradientBackend
+from idg_lightning.backends.encoding import Encoded
+from idg_lightning.backends.hardware import choose_dtype, gradient_mode
+from idg_lightning.backends.inputs import attention_depends_on_length
+from idg_lightning.backends.network import CannotSubstitute, Network
+from idg_lightning.backends.plain import PlainBackend
 from idg_lightning.backends.shortcuts import Shortcuts
-from idg_lightning.backends.tokens import TokenBatch, delete_words, replace_words
+from idg_lightning.backends.tokens import TokenBatch
+from idg_lightning.backends.transformer import TransformerBackend
+from idg_lightning.backends.weights import Weights
+from idg_lightning.backends.windows import windows_of
 from idg_lightning.choices import REMOVALS
-from idg_lightning.classes import Head, head_of_config
-from idg_lightning.errors import UserError, require_count
+from idg_lightning.errors import UserError, first_line
+from idg_lightning.text.rewording import new_places
 from idg_lightning.text.words import Text
 
-PROBE = Text.split("It was not bad at all.")
-BATCHES_PER_ROUND = 4
-"""A round of an integral has at least a few nodes for each text, so a quarter of a batch of texts fills batches."""
+PREFIX_MARGIN = 2
+"""Tokens before the text that are not shared, since a text's first characters may join them."""
+FULL_PRECISION_TOLERANCE = 1e-3
+HALF_PRECISION_TOLERANCE = 0.2
+"""How far rounding may move a logit from the plain pass's, as a share of 1 + the largest."""
 
 
-class HuggingFaceBackend(GradientBackend):
-    """Works on copies of the weights, so the caller's model stays as it was.
+class HuggingFaceBackend(TransformerBackend, GradientBackend):
+    """Reroutes a model of its own, so the caller's stays as it was, and checks it against `plain` on a probe.
 
     Predictions always run in fp32, so `precision` never changes a label or its probability.
+
+    Raises:
+        CannotSubstitute: if the model's output does not follow from the word embeddings that it is given.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        tokenizer: Tokenizer,
-        head: Head | None = None,
-        precision: str | int = "auto",
-        device: str | torch.device | None = None,
-        max_length: int | None = None,
-        token_budget: int | None = None,
-    ) -> None:
-        _check_tokenizer(tokenizer, max_length)
-        if token_budget is not None:
-            require_count("token_budget", token_budget)
-        self.tokenizer = tokenizer
-        self.head = head or head_of_config(model.config)
-        self.folder = Path(model.name_or_path)
-        self.max_length = token_limit(model, tokenizer, max_length)
-        self.positions = token_limit(model, tokenizer, NO_LIMIT)
-        self.probe = self.encode([PROBE])[0]
-
-        self.device = choose_device(device)
-        self.batcher = Batcher(self.device, token_budget)
-        self.tokens_at_once = max(Backend.tokens_at_once, self.batcher.token_budget // BATCHES_PER_ROUND)
-        dtype = choose_dtype(precision, self.device)
-        self.precision = "32" if dtype == torch.float32 else "bf16"
-        weights = copy_weights(model, self.device)
-        self.exact = Shortcuts(Network(model, weights, torch.float32), self.probe)
-        self.fast = self.exact if dtype == torch.float32 else Shortcuts(Network(model, weights, dtype), self.probe)
-
-        self.special_ids = _special_ids(model, tokenizer)
+    def __init__(self, weights: Weights, plain: PlainBackend) -> None:
+        super().__init__(weights.model, plain.tokenizer, plain.head, plain.options, weights.device)
+        self.weights = weights
+        self.folder = Path(weights.model.name_or_path)
         self.removals = tuple(name for name in REMOVALS if name == "delete" or name in self.special_ids)
+        self._expected = plain.outputs(_probe_rows(self.probe))
+        if not weights.can_widen():
+            raise CannotSubstitute("most of its half-precision weights lie outside linear layers; load it in fp32")
+
+        self.exact = self._checked_route(torch.float32)
+        self.fast = self.exact
+        if choose_dtype(self.options.precision, self.device) == torch.bfloat16:
+            try:
+                self.fast = self._checked_route(torch.bfloat16)
+            except CannotSubstitute as error:
+                if self.options.precision != "auto":
+                    raise UserError(f"This model cannot run in bf16, because {error}. Use precision=32.") from error
+        self.precision = "32" if self.fast is self.exact else "bf16"
+        if self.prompt:
+            self._share_prefix(self.prompt.encode(self.probe_text, None))
 
     def tune(self) -> None:
-        """Take now the shortcuts that otherwise wait until enough text has come to pay for them."""
         self.exact.tune()
         self.fast.tune()
-
-    # Predicting
-
-    def encode(self, texts: Sequence[Text]) -> list[Encoded]:
-        return encode(self.tokenizer, texts, self.max_length)
-
-    def predict(self, texts: Sequence[Encoded]) -> np.ndarray:
-        logits = self._logits(TokenBatch.of(texts), exact=True)
-        return self.head.probabilities(logits.double()).numpy()
-
-    def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
-        rows = []
-        for text, own_masks in zip(texts, masks, strict=True):
-            if removal == "delete":
-                rows.append(delete_words(text, own_masks, placeholder=self.tokenizer.eos_token_id or 0))
-            else:
-                rows.append(replace_words(text, own_masks, filler=self.special_ids[removal]))
-        return self._logits(TokenBatch.concatenate(rows), exact=False).numpy()
-
-    def _logits(self, tokens: TokenBatch, exact: bool) -> torch.Tensor:
-        """Read back from the device once, whatever the number of batches."""
-        order, logits = [], []
-
-        def work(rows: np.ndarray) -> None:
-            batch = tokens.take(rows)
-            logits.append(self.logits_at(batch, self.embed(batch.contents), exact))
-            order.append(rows)
-
-        self._route(exact).count(int(tokens.lengths.sum()))
-        self._run(tokens.lengths, work, exact, gradients=False)
-        return torch.cat(logits).cpu()[np.argsort(np.concatenate(order))]
 
     # Gradients and hidden states
 
@@ -108,11 +76,12 @@ class HuggingFaceBackend(GradientBackend):
         return self._mean_embedding
 
     def logits_at(self, tokens: TokenBatch, embeddings: torch.Tensor, exact: bool = False) -> torch.Tensor:
-        return self.head.logits(self._route(exact).network(tokens, embeddings).logits.float())
+        return self.head.logits(self._route(exact).network.logits(tokens, embeddings))
 
     def in_batches(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], exact: bool = False) -> None:
-        self._route(exact).count(int(lengths.sum()))
-        self._run(lengths, work, exact, gradients=True)
+        may_pad = self._prepare(lengths, exact)
+        with gradient_mode(self.device, True):
+            self.batcher.run(lengths, work, may_pad)
 
     def hidden_states(self, texts: Sequence[Encoded], depth: float) -> list[np.ndarray]:
         tokens = TokenBatch.of(texts)
@@ -121,48 +90,122 @@ class HuggingFaceBackend(GradientBackend):
         def work(rows: np.ndarray) -> None:
             batch = tokens.take(rows)
             layers = self._layers_at(batch, self.embed(batch.contents))
-            layer = layers[round(depth * (len(layers) - 1))].cpu().numpy()
+            layer = layers[round(depth * (len(layers) - 1))].float().cpu().numpy()
             for row, vectors in zip(rows, layer, strict=True):
                 states[row] = vectors[: tokens.lengths[row]]
 
-        self._run(tokens.lengths, work, exact=True, gradients=False)
+        may_pad = self._may_pad(tokens.lengths, exact=True)
+        with gradient_mode(self.device, False):
+            self.batcher.run(tokens.lengths, work, may_pad)
         return [states[row] for row in range(len(texts))]
+
+    def word_vectors(self, texts: Sequence[Text], depth: float) -> list[np.ndarray]:
+        encoded = self._encode(texts)
+        states = iter(self.hidden_states([window.encoded for text in encoded for window in windows_of(text)], depth))
+        vectors = []
+        for text, own in zip(texts, encoded, strict=True):
+            by_window = []
+            for window in windows_of(own):
+                start, end = np.subtract(window.own_words, window.words[0])
+                by_window.append(_mean_by_word(window.encoded, next(states))[start:end])
+            by_word = np.pad(np.concatenate(by_window), [(0, len(own.text) - own.n_seen), (0, 0)])
+            vectors.append(by_word[new_places(text, own.text)])
+        return vectors
 
     def first_layer_at(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
         return self._layers_at(tokens, embeddings)[1]
 
-    def _layers_at(self, tokens: TokenBatch, embeddings: torch.Tensor) -> Sequence[torch.Tensor]:
+    def _layers_at(self, tokens: TokenBatch, embeddings: torch.Tensor) -> list[torch.Tensor]:
+        """Those with a vector for each token, which a model that pools on its way up lacks further on."""
         with self.exact.every_token():
-            return self.exact.network(tokens, embeddings, output_hidden_states=True).hidden_states
+            layers = self.exact.network(tokens, embeddings, output_hidden_states=True).hidden_states or [embeddings] * 2
+        width = embeddings.shape[1]
+        return [layer[:, :width] for layer in layers if layer.ndim == embeddings.ndim and layer.shape[1] >= width]
 
     @cached_property
     def _mean_embedding(self) -> torch.Tensor:
+        ids = np.arange(len(self.exact.network.table.weight))
         with gradient_mode(self.device, False):
-            return self.embed(np.arange(len(self.exact.network.table.weight))).mean(0)
+            sums = [self.embed(ids[start : start + VOCABULARY_CHUNK]).sum(0) for start in ids[::VOCABULARY_CHUNK]]
+            return torch.stack(sums).sum(0) / len(ids)
+
+    # Running rows
+
+    def _predict_rows(self, tokens: TokenBatch) -> torch.Tensor:
+        return self.exact.network.predict(tokens)
+
+    def _run_rows(self, tokens: TokenBatch) -> torch.Tensor:
+        return self.fast.network.logits(tokens, self.embed(tokens.contents))
+
+    def _prepare(self, lengths: np.ndarray, exact: bool) -> bool:
+        if exact and self.weights.have_changed:
+            raise UserError("The model's weights have changed since this explainer was made. Make a new one.")
+        self._route(exact).count(int(lengths.sum()))
+        return self._may_pad(lengths, exact)
+
+    def _may_pad(self, lengths: np.ndarray, exact: bool) -> bool:
+        return bool(lengths.min() < lengths.max()) and self._route(exact).ignores_padding
 
     def _route(self, exact: bool) -> Shortcuts:
         return self.exact if exact else self.fast
 
-    def _run(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], exact: bool, gradients: bool) -> None:
-        may_pad = lengths.min() < lengths.max() and self._route(exact).ignores_padding
-        with gradient_mode(self.device, gradients):
-            self.batcher.run(lengths, work, may_pad)
+    # Checks against the plain pass
+
+    def _checked_route(self, dtype: torch.dtype, shared_prefix: np.ndarray | None = None) -> Shortcuts:
+        if dtype != torch.float32 and attention_depends_on_length(self.weights.model):
+            raise CannotSubstitute("its sparse attention needs fp32")
+        skipped = slice(0 if shared_prefix is None else len(shared_prefix), None)
+        probe = self.probe.with_tokens(skipped)
+        tokens = _probe_rows(probe)
+        try:
+            network = (
+                AnswerNetwork(self.weights, dtype, self.prompt.answer_ids)
+                if self.prompt
+                else Network(self.weights, dtype)
+            )
+            if isinstance(network, AnswerNetwork) and shared_prefix is not None:
+                with gradient_mode(self.device, False):
+                    network.share_prefix(shared_prefix)
+            with gradient_mode(self.device, True):
+                embeddings = network.embed(tokens.contents).requires_grad_()
+                logits = network.logits(tokens, embeddings)
+                torch.autograd.grad(logits[:, 0].sum(), embeddings)  # the backward pass must run too
+        except (CannotSubstitute, torch.OutOfMemoryError):
+            raise
+        except Exception as error:  # each architecture raises its own
+            raise CannotSubstitute(
+                f"it fails on substituted embeddings ({first_line(error.__cause__ or error)})"
+            ) from error
+        in_full_precision = dtype == self.weights.model.dtype == torch.float32
+        tolerance = FULL_PRECISION_TOLERANCE if in_full_precision else HALF_PRECISION_TOLERANCE
+        if (logits - self._expected).abs().max() > tolerance * (1 + self._expected.abs().max()):
+            raise CannotSubstitute("its output does not follow from its word embeddings alone")
+        return Shortcuts(network, probe)
+
+    def _share_prefix(self, whole: Encoded) -> None:
+        """Where the model's cache is of another kind, or gives other logits, every row runs whole."""
+        prefix = whole.ids[: max(int(whole.in_word.argmax()) - PREFIX_MARGIN, 0)]
+        if not len(prefix):
+            return
+        with suppress(CannotSubstitute):
+            exact = self._checked_route(torch.float32, prefix)
+            self.fast = exact if self.fast is self.exact else self._checked_route(torch.bfloat16, prefix)
+            self.exact = exact
+            self.shared_prefix = prefix
+            self.probe = self._encode([self.probe_text])[0]
 
 
-def _check_tokenizer(tokenizer: Tokenizer, max_length: int | None) -> None:
-    if not getattr(tokenizer, "is_fast", False):
-        raise UserError("The tokenizer gives no character offsets. Load it with AutoTokenizer, as a fast one.")
-    if tokenizer.truncation_side != "right":
-        raise UserError("The tokenizer cuts long texts on the left. Set tokenizer.truncation_side = 'right'.")
-    if max_length is not None:
-        require_count("max_length", max_length)
-        if max_length <= tokenizer.num_special_tokens_to_add():
-            raise UserError(f"max_length={max_length} leaves no room for a word. Raise it.")
+def _probe_rows(probe: Encoded) -> TokenBatch:
+    """The probe, and it with another token's embedding in one place, where a model that reads ids too would differ."""
+    tokens = TokenBatch.of([probe, probe])
+    first, last = np.flatnonzero(probe.in_word)[[0, -1]]
+    contents = tokens.contents.copy()
+    contents[1, last] = contents[1, first]
+    return replace(tokens, contents=contents)
 
 
-def _special_ids(model: Model, tokenizer: Tokenizer) -> dict[str, int]:
-    ids = {name: getattr(tokenizer, f"{name}_token_id") for name in ("pad", "mask", "unk")}
-    if ids["pad"] is None:
-        ids["pad"] = model.config.pad_token_id
-    vocabulary = range(len(model.get_input_embeddings().weight))
-    return {name: token for name, token in ids.items() if token is not None and token in vocabulary}
+def _mean_by_word(text: Encoded, by_token: np.ndarray) -> np.ndarray:
+    """Zero for a word with no token."""
+    sums = np.zeros((text.n_seen, by_token.shape[1]), by_token.dtype)
+    np.add.at(sums, text.word_of_token[text.in_word], by_token[text.in_word])
+    return sums / text.tokens_per_word.clip(min=1)[:, None]

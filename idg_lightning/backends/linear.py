@@ -11,26 +11,38 @@ from idg_lightning.backends.private_torch import has_onednn_linear, onednn_linea
 class FrozenLinear:
     """Stands in for a linear layer's `forward`. It gives gradients for the input only."""
 
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype) -> None:
-        self.weight = weight.to(dtype).contiguous()
+    def __init__(
+        self, weight: torch.Tensor, bias: torch.Tensor | None, dtype: torch.dtype, may_copy: bool = True
+    ) -> None:
+        """Unless it `may_copy`, it holds the weight as it is, and converts it anew for each product if it must."""
+        self.dtype = dtype
+        self.may_copy = may_copy
+        self.weight = weight.to(dtype).contiguous() if may_copy else weight
         self.bias = None if bias is None else bias.to(dtype)
-        self.onednn = has_onednn_linear(self.weight)
+        self.onednn = has_onednn_linear(weight.device, dtype)
         self.packed: dict[bool, torch.Tensor] | None = None
         """The weight in the kernel's layout, for the forward (False) and the backward pass (True)."""
         self.first_token_only = False
 
     def pack(self) -> None:
         """From now on, keep the weights in the kernel's own layout. This pays after a few texts."""
-        self.packed = {}
+        if self.may_copy:
+            self.packed = {}
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
         if self.first_token_only:
-            first: torch.Tensor = _Product.apply(inputs[:, :1].to(self.weight.dtype), self)
-            return nn.functional.pad(first, (0, 0, 0, inputs.shape[1] - 1))
-        return _Product.apply(inputs.to(self.weight.dtype), self)
+            return nn.functional.pad(self._of(inputs[:, :1]), (0, 0, 0, inputs.shape[1] - 1))
+        return self._of(inputs)
+
+    def _of(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Reshaped out here, since a model may not change in place a view that a custom function made."""
+        rows = inputs.to(self.dtype).reshape(-1, inputs.shape[-1])
+        return _Product.apply(rows, self).view(*inputs.shape[:-1], -1)
 
     def multiply(self, rows: torch.Tensor, backward: bool) -> torch.Tensor:
         weight = self.weight.T if backward else self.weight
+        if weight.dtype != self.dtype:
+            weight = weight.to(self.dtype)
         bias = None if backward else self.bias
         unpacked_bf16_backward = backward and self.packed is None and weight.dtype == torch.bfloat16
         if not self.onednn or unpacked_bf16_backward:
@@ -54,7 +66,7 @@ class _Product(torch.autograd.Function):
         return context.layer.multiply(gradient, backward=True), None
 
 
-def freeze_linear_layers(model: Any, dtype: torch.dtype) -> dict[nn.Module, FrozenLinear]:
+def freeze_linear_layers(model: Any, dtype: torch.dtype, may_copy: bool) -> dict[nn.Module, FrozenLinear]:
     """Reroute the plain linear layers of `model`. Subclasses may compute something else, and are left.
 
     The head costs nothing, and stays in fp32: in bf16 a logit would have under three digits.
@@ -66,6 +78,6 @@ def freeze_linear_layers(model: Any, dtype: torch.dtype) -> dict[nn.Module, Froz
     for layer in model.modules():
         if type(layer) in (nn.Linear, Conv1D) and "forward" not in vars(layer):
             weight = layer.weight.T if type(layer) is Conv1D else layer.weight
-            layers[layer] = FrozenLinear(weight, layer.bias, dtype if layer in body else torch.float32)
+            layers[layer] = FrozenLinear(weight, layer.bias, dtype if layer in body else torch.float32, may_copy)
             layer.forward = layers[layer]
     return layers

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 import xxhash
 
+from idg_lightning.backends import adapters
 from idg_lightning.backends.encoding import Tokenizer
 from idg_lightning.errors import UserError, first_line
 
@@ -20,11 +21,23 @@ NO_LIMIT = 10**9
 
 _OTHER_TASKS = ("ForTokenClassification", "ForQuestionAnswering", "ForMultipleChoice")
 """Fine-tuned heads whose weights may fit a sequence classifier's, and mean something else."""
-_TRAIN_FIRST = "Give a fine-tuned classifier, or train this one with `python -m idg_lightning` on labelled data."
+_TRAIN_FIRST = (
+    "Give a fine-tuned classifier, or train this one with `python -m idg_lightning` on labelled data. "
+    "A language model needs a prompt and answers."
+)
+HASHED_AT_ONCE = 2**22
 
 
-def load_trained(name: str) -> tuple[Model, Tokenizer]:
-    model, tokenizer, missing = _load(name)
+def load_trained(name: str, language_model: bool = False) -> tuple[Model, Tokenizer]:
+    """In the dtype that it was saved in: a sequence classifier, or else a causal language model to prompt."""
+    model, tokenizer, missing = _load(name, language_model, dtype="auto")
+    if language_model:
+        saved_as = model.config.architectures or []
+        if missing or any(
+            one.endswith(("ForMaskedLM", "ForSequenceClassification", *_OTHER_TASKS)) for one in saved_as
+        ):
+            raise _not_a_language_model(saved_as[0] if saved_as else name)
+        return model, tokenizer
     _refuse_other_tasks(model.config.architectures or [])
     if missing:
         raise UserError(f"{name} has an untrained head ({min(missing)} is missing). {_TRAIN_FIRST}")
@@ -32,15 +45,15 @@ def load_trained(name: str) -> tuple[Model, Tokenizer]:
 
 
 def load_for_training(name: str, classes: Sequence[str]) -> tuple[Model, Tokenizer]:
-    """A classifier as it was saved. Any other model gets a new head for `classes`."""
+    """In fp32. A classifier is as it was saved, and any other model gets a new head for `classes`."""
     from transformers import AutoConfig
 
     with _loading(name):
+        if adapters.adapter_folder(name):
+            raise UserError(f"{name} is a PEFT adapter, which is not trained further here. Set train=false.")
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-    if was_saved_as_classifier(config):
-        model, tokenizer, _ = _load(name)
-    else:
-        model, tokenizer, _ = _load(name, **class_settings(classes), ignore_mismatched_sizes=True)
+    new_head = {} if was_saved_as_classifier(config) else {**class_settings(classes), "ignore_mismatched_sizes": True}
+    model, tokenizer, _ = _load(name, False, dtype=torch.float32, **new_head)
     return model, tokenizer
 
 
@@ -63,13 +76,7 @@ def was_saved_for_another_task(config: Any) -> bool:
 
 def require_trained_classifier(model: Model) -> None:
     """The checks of `load_trained`, for a model object."""
-    from transformers import PreTrainedModel
-
-    if not isinstance(model, PreTrainedModel):
-        raise UserError(
-            f"A {type(model).__name__} is no transformers model. Give its name to Explainer.from_pretrained, "
-            "or a function from texts to probabilities to Explainer.from_function."
-        )
+    _require_transformers_model(model)
     ours = [kind for kind in type(model).__mro__ if kind.__module__.startswith("transformers.models.")]
     task_heads = [kind.__name__ for kind in ours if not kind.__name__.endswith("PreTrainedModel")]
     if task_heads and not task_heads[0].endswith("ForSequenceClassification"):
@@ -82,12 +89,18 @@ def require_trained_classifier(model: Model) -> None:
             raise UserError(f"The model has an untrained head. {_TRAIN_FIRST}")
 
 
+def require_language_model(model: Model) -> None:
+    _require_transformers_model(model)
+    if not model.can_generate() or model.config.is_encoder_decoder:
+        raise _not_a_language_model(type(model).__name__)
+
+
 def token_limit(model: Model, tokenizer: Tokenizer, max_length: int | None = None) -> int | None:
     """The most tokens of a text that are read; None for any number.
 
     `max_length`, or else the tokenizer's own limit, up to the positions that the model has.
     """
-    positions = getattr(model.config, "max_position_embeddings", None) or -1
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or -1
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
     padding_position = getattr(table, "padding_idx", None)
     if padding_position is not None:  # RoBERTa counts from there
@@ -105,7 +118,9 @@ def fingerprint(model: Model, tokenizer: Tokenizer) -> str:
         config.pop(incidental, None)
     digest.update(repr(sorted(config.items())).encode())
     for weight in model.state_dict().values():
-        digest.update(weight.cpu().flatten().view(torch.uint8).numpy().data)
+        if isinstance(weight, torch.Tensor) and not weight.is_meta:
+            for chunk in (weight.dequantize() if weight.is_quantized else weight).flatten().split(HASHED_AT_ONCE):
+                digest.update((chunk.float() if chunk.is_floating_point() else chunk).cpu().numpy().tobytes())
     return digest.hexdigest()
 
 
@@ -132,18 +147,28 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _load(name: str, **config: Any) -> tuple[Model, Tokenizer, set[str]]:
+def _load(name: str, language_model: bool, **options: Any) -> tuple[Model, Tokenizer, set[str]]:
     """Also gives the names of the weights that the checkpoint lacks."""
-    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+    from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, AutoTokenizer
 
+    kind = AutoModelForCausalLM if language_model else AutoModelForSequenceClassification
     with _loading(name):
-        model, report = AutoModelForSequenceClassification.from_pretrained(
-            name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True, **config
-        )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        adapter = adapters.adapter_folder(name)
+        base = adapters.base_of(adapter) if adapter else name
+        if adapter and not language_model:
+            options |= {**adapters.head_settings(adapter), "ignore_mismatched_sizes": True}
+        model, report = kind.from_pretrained(base, trust_remote_code=False, output_loading_info=True, **options)
+        missing = {*report["missing_keys"], *(mismatch[0] for mismatch in report["mismatched_keys"])}
+        if adapter:
+            missing -= adapters.saved_shapes(adapter).keys()
+            if not language_model and not missing:
+                model.config.architectures = [type(model).__name__]
+            model = adapters.with_adapter(model, adapter)
+        has_own_tokenizer = adapter is None or (adapter / "tokenizer_config.json").exists()
+        tokenizer = AutoTokenizer.from_pretrained(name if has_own_tokenizer else base, trust_remote_code=False)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise UserError(f"{name} has no tokenizer files. Save them there with tokenizer.save_pretrained.")
-    return model, tokenizer, set(report["missing_keys"])
+    return model, tokenizer, missing
 
 
 @contextmanager
@@ -151,11 +176,27 @@ def _loading(name: str) -> Iterator[None]:
     try:
         with quietly():
             yield
+    except UserError:
+        raise
     except Exception as error:  # the hub, the config and each weight format raise their own types
         raise UserError(
             f"Cannot load the model {name}: {first_line(error)} "
             "Give a folder saved with save_pretrained, or a Hugging Face name that this machine can reach."
         ) from error
+
+
+def _require_transformers_model(model: Model) -> None:
+    from transformers import PreTrainedModel
+
+    if not isinstance(model, PreTrainedModel):
+        raise UserError(
+            f"A {type(model).__name__} is no transformers model. Give the one that it wraps, a name to "
+            "Explainer.from_pretrained, or a function from texts to probabilities to Explainer.from_function."
+        )
+
+
+def _not_a_language_model(name: str) -> UserError:
+    return UserError(f"A prompt needs a causal language model, and {name} is none. Leave out the prompt and answers.")
 
 
 def _refuse_other_tasks(architectures: Sequence[str]) -> None:
@@ -167,5 +208,5 @@ def _refuse_other_tasks(architectures: Sequence[str]) -> None:
 def _not_a_sequence_classifier(architecture: str) -> UserError:
     return UserError(
         f"The model is a {architecture}, which does not classify a whole text. "
-        "Give a sequence classifier (…ForSequenceClassification)."
+        "Give a sequence classifier (…ForSequenceClassification), or a language model with a prompt and answers."
     )

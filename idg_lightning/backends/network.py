@@ -1,59 +1,55 @@
-"""A private, frozen copy of the model, run on word embeddings of our choosing."""
+"""The model's own forward pass, run on word embeddings of our choosing."""
 
-from copy import deepcopy
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 
-from idg_lightning.backends.hardware import gradient_mode
+from idg_lightning.backends.inputs import attention_depends_on_length, calling, model_inputs
 from idg_lightning.backends.linear import freeze_linear_layers
-from idg_lightning.backends.loading import Model
+from idg_lightning.backends.loading import quietly
 from idg_lightning.backends.tokens import TokenBatch
-from idg_lightning.errors import UserError
+from idg_lightning.backends.weights import Weights
 
 EAGER_UP_TO_TOKENS = 1024
 """On a CPU the fused attention kernel's backward pass is a quarter slower overall, and pays only in memory."""
-NO_TOKEN = -1
 
 
-def copy_weights(model: Model, device: torch.device) -> dict[int, Any]:
-    """Frozen fp32 copies, by the id of each original."""
-    with gradient_mode(device, False):
-        return {
-            id(weight): nn.Parameter(weight.detach().to(device, torch.float32, copy=True), requires_grad=False)
-            for weight in model.parameters()
-        }
+class CannotSubstitute(Exception):
+    """The model does not work as a function of its word embeddings. The message completes "…, because"."""
 
 
 class Network:
-    """The model's own forward pass, so positions and pooling are its own and no architecture is written out again.
+    """Positions and pooling are the model's own, and no architecture is written out again.
 
     With `dtype` bf16, matrix products are in bf16 and the residual stream stays in fp32. That is as fast as
     bf16 throughout, and has half its error.
     """
 
-    def __init__(self, model: Model, weights: dict[int, Any], dtype: torch.dtype) -> None:
-        self.device = next(iter(weights.values())).device
+    def __init__(self, weights: Weights, dtype: torch.dtype) -> None:
+        self.device = weights.device
         self.dtype = dtype
-        with gradient_mode(self.device, False):
-            self.model = deepcopy(model, dict(weights)).to(self.device, torch.float32).eval()
-            self.layers = freeze_linear_layers(self.model, dtype)
+        self.model = weights.widened_model()
+        self.layers = freeze_linear_layers(self.model, dtype, may_copy=weights.are_copies)
         self.table = self.model.get_input_embeddings()
-        config = self.model.config
-        config.use_cache = False
-        if config.pad_token_id is None:  # GPT-2 refuses batches without one
-            config.pad_token_id = NO_TOKEN
-        self._attention = getattr(config, "_attn_implementation", None)
+        self._look_up = self.table.forward
+        self._attention = getattr(self.model.config, "_attn_implementation", None)
         self._may_choose_attention = self.device.type == "cpu" and self._attention == "sdpa"
 
     def embed(self, ids: np.ndarray) -> torch.Tensor:
-        return self.table.forward(torch.as_tensor(ids, device=self.device))
+        return self._look_up(torch.as_tensor(ids, device=self.device)).float()
+
+    def logits(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
+        """The model's outputs (rows, outputs) on `embeddings` (rows, tokens, dimensions)."""
+        return self(tokens, embeddings).logits.float()
+
+    def predict(self, tokens: TokenBatch) -> torch.Tensor:
+        return self.logits(tokens, self.embed(tokens.contents))
 
     def __call__(self, tokens: TokenBatch, embeddings: torch.Tensor, **options: Any) -> Any:
-        """The model's output on `embeddings` (rows, tokens, dimensions)."""
-        self._choose_attention(tokens.ids.shape[1])
+        inputs = self._inputs(tokens)
+        self._choose_attention(inputs["attention_mask"].shape[1])
         lookups = 0
 
         def look_up(ids: torch.Tensor) -> torch.Tensor:
@@ -61,27 +57,26 @@ class Network:
             lookups += 1
             if self.model.config.model_type == "xlnet":  # it looks its ids up as (tokens, rows)
                 return embeddings.transpose(0, 1)
-            return embeddings.clone()  # some models add to it in place
+            # Longformer and BigBird pad the ids further. A new tensor also suits those that add to it in place.
+            return torch.cat([embeddings, self._look_up(ids[:, embeddings.shape[1] :])], 1)
 
         self.table.forward = look_up
+        autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
         try:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-                output = self.model(**self._inputs(tokens), **options, return_dict=True)
+            with calling(self.model, tokens), autocast, self._notices():
+                output = self.model(**inputs, **options, return_dict=True)
         finally:
             del self.table.forward
         if lookups != 1:
-            raise UserError("This model does not read its word embeddings once. Use an encoder or a decoder alone.")
+            raise CannotSubstitute("it does not read its word embeddings exactly once")
         return output
 
-    def _inputs(self, tokens: TokenBatch) -> dict[str, torch.Tensor]:
-        attended = tokens.attended
-        inputs = {
-            "input_ids": np.where(attended, tokens.ids, self.model.config.pad_token_id),
-            "attention_mask": attended.astype(np.int64),
-        }
-        if tokens.type_ids is not None:
-            inputs["token_type_ids"] = tokens.type_ids * attended
-        return {name: torch.as_tensor(array, device=self.device) for name, array in inputs.items()}
+    def _inputs(self, tokens: TokenBatch) -> dict[str, Any]:
+        return model_inputs(self.model, tokens.ids, tokens, self.device)
+
+    def _notices(self) -> AbstractContextManager[None]:
+        """BigBird would announce its switch of attention at every short input."""
+        return quietly() if attention_depends_on_length(self.model) else nullcontext()
 
     def _choose_attention(self, length: int) -> None:
         wanted = "eager" if length <= EAGER_UP_TO_TOKENS else "sdpa"

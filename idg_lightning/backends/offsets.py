@@ -19,7 +19,8 @@ ATOMS = re.compile(r"(?:https?:|www\.)\S*[\w/]|&#?\w+;|@?\w+|(.)\1{3,}|.", re.DO
 MARKERS = re.compile(r"^##(?=.)|(?<=.)@@\Z|</w>\Z|▁", re.DOTALL)
 BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
 BYTE_OF = {letter: byte for byte, letter in bytes_to_unicode().items()} | {chr(byte): byte for byte in range(256)}
-PROBE, PROBE_IN_BYTES = "£", "Â£"
+PROBE = "£"
+PROBE_IN_BYTES = "Â£"
 UNKNOWN = b"\xff"  # not in UTF-8, so it matches no character by chance
 PLACEHOLDERS = (b"@user", b"httpurl")  # likewise, letters they share with a name or a link are chance
 WINDOW = 64  # difflib is quadratic, so it sees only this many bytes past a difference

@@ -1,5 +1,7 @@
 """Every call into torch's private interface. Where one is missing, the callers take the plain route."""
 
+from typing import Any
+
 import torch
 
 PACKED_FOR_ROWS = 256
@@ -12,14 +14,14 @@ def cpu_has_bf16() -> bool:
     return bool(supported and supported())
 
 
-def has_onednn_linear(weight: torch.Tensor) -> bool:
-    on_x86 = weight.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+def has_onednn_linear(device: torch.device, dtype: torch.dtype) -> bool:
+    on_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     if not on_x86 or not torch.backends.mkldnn.is_available():
         return False
     needed = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
     if not all(hasattr(torch.ops.mkldnn, name) for name in needed):
         return False
-    return weight.dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def onednn_pack(weight: torch.Tensor) -> torch.Tensor:
@@ -28,3 +30,13 @@ def onednn_pack(weight: torch.Tensor) -> torch.Tensor:
 
 def onednn_linear(rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
     return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")
+
+
+def times_changed(tensor: torch.Tensor) -> int:
+    """How often it was written to in place; 0 where torch does not count."""
+    return 0 if tensor.is_inference() else getattr(tensor, "_version", 0)
+
+
+def without_compilation(model: Any) -> Any:
+    """The module inside what `torch.compile` returns."""
+    return getattr(model, "_orig_mod", model)

@@ -11,6 +11,7 @@ from torch import nn
 
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.hardware import gradient_mode
+from idg_lightning.backends.inputs import attention_depends_on_length
 from idg_lightning.backends.linear import FrozenLinear
 from idg_lightning.backends.network import Network
 from idg_lightning.backends.tokens import TokenBatch, select_tokens
@@ -50,7 +51,7 @@ class Shortcuts:
             embeddings = self.network.embed(tokens.contents).requires_grad_()
             plain, self._first_token_layers = self._find_first_token_layers(tokens, embeddings)
             self._use_first_token_only(True)
-            if not self._agree(self.network(tokens, embeddings.detach()).logits, plain):
+            if not self._agree(self.network.logits(tokens, embeddings.detach()), plain):
                 self._use_first_token_only(False)
                 self._first_token_layers = []
 
@@ -66,15 +67,17 @@ class Shortcuts:
     @cached_property
     def ignores_padding(self) -> bool:
         """False for models that pool the last position, such as XLNet: they get rows of equal length."""
+        if attention_depends_on_length(self.network.model):
+            return False
         present = np.ones((2, len(self.probe.ids)), bool)
         present[0, 2:-1] = False  # a short row above a long one
         tokens = select_tokens(self.probe, present)
         short = tokens.lengths[0]
         with gradient_mode(self.network.device, True):
             embeddings = self.network.embed(tokens.contents).requires_grad_()
-            padded = self.network(tokens, embeddings).logits[0]
+            padded = self.network.logits(tokens, embeddings)[0]
             (gradient,) = torch.autograd.grad(padded[0], embeddings)
-            alone = self.network(tokens.take([0]), embeddings[:1, :short].detach()).logits[0]
+            alone = self.network.logits(tokens.take([0]), embeddings[:1, :short].detach())[0]
         return not gradient[0, short:].any() and self._agree(padded, alone)
 
     def _find_first_token_layers(
@@ -86,7 +89,7 @@ class Shortcuts:
             module.register_forward_hook(lambda module, _, output: calls[module].append(output))
             for module in self.network.layers
         ]
-        logits = self.network(tokens, embeddings).logits
+        logits = self.network.logits(tokens, embeddings)
         for hook in hooks:
             hook.remove()
         by_token = {}

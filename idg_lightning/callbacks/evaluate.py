@@ -27,7 +27,7 @@ class Evaluate(Callback):
     def __init__(
         self,
         protocol: str = "thesis",
-        removal: str = "pad",
+        removal: str = "auto",
         max_failures: float = 0.2,
         high_order: Sequence[str] | None = None,
     ) -> None:
@@ -39,10 +39,9 @@ class Evaluate(Callback):
     def on_test_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.explain = explain_of(trainer, self)
         backend = self.explain.engine.backend
-        backend.require_removal(self.protocol.removal)
-        self.evaluation = Evaluation(backend.head, list(self.explain.method_settings), self.protocol)
+        self.evaluation = Evaluation(backend, list(self.explain.method_settings), self.protocol)
         if trainer.is_global_zero:
-            settings = {"protocol": self.protocol.name, "removal": self.protocol.removal}
+            settings = {"protocol": self.protocol.name, "removal": self.evaluation.protocol.removal}
             claim(self.explain.run, Evaluating(settings, posts=len(self.explain.part.posts)))
         trainer.strategy.barrier()
 

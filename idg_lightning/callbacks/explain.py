@@ -3,15 +3,17 @@
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import Callback, LightningModule, Trainer
 
-from idg_lightning.backends.base import describe_cut
-from idg_lightning.backends.huggingface import HuggingFaceBackend
-from idg_lightning.backends.loading import fingerprint, require_trained_classifier
+from idg_lightning.backends.base import Backend, describe_cut
+from idg_lightning.backends.choosing import make_backend
+from idg_lightning.backends.loading import fingerprint
+from idg_lightning.backends.wrappers import unwrap
 from idg_lightning.classifier import Classifier
 from idg_lightning.data.batches import Batch, Batches
 from idg_lightning.engine import Engine
@@ -31,6 +33,7 @@ class Explain(Callback):
 
     Args:
         target: the class to explain, by name or index; by default, the one decided for.
+        windows, fixed: as for an `Explainer`.
         cache_trees: whether parsed trees are kept in the user's cache folder, for other runs too.
         origin: what the folder's work comes from; by default, a Trainer on its data.
     """
@@ -43,6 +46,8 @@ class Explain(Callback):
         precision: str | int = "auto",
         target: str | int | None = None,
         token_budget: int | None = None,
+        windows: bool | str = False,
+        fixed: str | None = None,
         cache_trees: bool = False,
         origin: Origin | None = None,
     ) -> None:
@@ -54,28 +59,34 @@ class Explain(Callback):
         self.folder = Path(folder)
         self.methods = methods
         self.parser = parser
-        self.precision = precision
         self.target = target
-        self.token_budget = token_budget
+        self.options: dict[str, Any] = {
+            "precision": precision,
+            "token_budget": token_budget,
+            "windows": windows,
+            "fixed": fixed,
+        }
         self.cache_trees = cache_trees
         self.origin = origin
         self._lock = ExitStack()
 
-    def make_backend(self, classifier: Classifier, batches: Batches, device: torch.device) -> HuggingFaceBackend:
-        head = classifier.head_for(batches.corpus)
-        check_targets(batches.parts[0].posts, head, self.target)
-        return HuggingFaceBackend(
-            classifier.model, classifier.tokenizer, head, self.precision, device, batches.max_length, self.token_budget
-        )
+    def make_backend(self, classifier: Classifier, batches: Batches, device: torch.device) -> Backend:
+        options = replace(classifier.options, **self.options, device=device, max_length=batches.max_length)
+        backend = make_backend(classifier.model, classifier.tokenizer, options, batches.corpus.data_classes())
+        check_targets(batches.parts[0].posts, backend.head, self.target)
+        return backend
 
     def on_test_start(self, trainer: Trainer, module: Any) -> None:
-        require_trained_classifier(module.model)
         self.batches: Batches = trainer.test_dataloaders.dataset  # type: ignore[union-attr]
         self.part = self.batches.parts[0]
         backend = self.make_backend(module, self.batches, module.device)
         backend.tune()  # at once, so that a resumed run rounds as an uninterrupted one does
-        weights = fingerprint(module.model, module.tokenizer)
-        parser = CachedParser(self.parser, (weights, backend.max_length)) if self.cache_trees else self.parser
+        weights = fingerprint(unwrap(module.model), module.tokenizer)
+        parser = (
+            CachedParser(self.parser, (weights, backend.max_length, backend.settings()))
+            if self.cache_trees
+            else self.parser
+        )
         self.engine = Engine(backend, parser, self.methods)
 
         self.run = Run(self.folder, trainer.global_rank)

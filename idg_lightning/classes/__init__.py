@@ -8,6 +8,7 @@ from idg_lightning.classes.data import DataClasses
 from idg_lightning.classes.head import NO_OUTPUT, SIGMOID_THRESHOLD, Head
 from idg_lightning.classes.matching import ClassMismatch, HeadOptions, head_of_config, make_head, rematch
 from idg_lightning.classes.names import are_unnamed, find_name, sounds_harmless
+from idg_lightning.classes.pooling import choose_pooling, pool
 
 __all__ = [
     "NO_OUTPUT",
@@ -17,9 +18,11 @@ __all__ = [
     "Head",
     "HeadOptions",
     "are_unnamed",
+    "choose_pooling",
     "find_name",
     "head_of_config",
     "make_head",
+    "pool",
     "rematch",
     "sounds_harmless",
 ]

@@ -23,7 +23,8 @@ class Head:
     labels: tuple[str, ...]
     columns: tuple[int, ...]
     """The model's output for each class, or `NO_OUTPUT`."""
-    sigmoid: bool
+    activation: str
+    """One of `choices.ACTIVATIONS`. With `none`, the outputs are scores in their own units, and nothing is decided."""
     labelled: tuple[int, ...] = ()
     """The classes that the data has labels for."""
     positive: int | None = None
@@ -34,9 +35,23 @@ class Head:
     data_names: tuple[str, ...] = ()
     """The data's own name for each of the first classes."""
 
+    @property
+    def sigmoid(self) -> bool:
+        return self.activation == "sigmoid"
+
+    @property
+    def softmax(self) -> bool:
+        return self.activation == "softmax"
+
+    @property
+    def regression(self) -> bool:
+        return self.activation == "none"
+
     def index(self, label: str | int) -> int:
         """The class of this name, in any letter case, or of this index among the model's outputs."""
         if isinstance(label, Integral) and 0 <= int(label) < len(self.outputs):
+            if find_name(label, self.outputs) not in (None, label):
+                raise UserError(f"{label} is both a class's name and another's index. Give the name as a string.")
             return self.columns.index(int(label))
         if (index := find_name(label, self.labels)) is not None:
             return index
@@ -65,6 +80,8 @@ class Head:
 
     def decide(self, probabilities: Sequence[float]) -> list[int]:
         """The classes decided for, most probable first: one for a softmax; none, one or more for sigmoids."""
+        if self.regression:
+            return []
         ranked = sorted(range(len(self.labels)), key=lambda index: -probabilities[index])
         if self.threshold is None:
             return ranked[:1]
@@ -84,12 +101,16 @@ class Head:
     def default_target(self, probabilities: Sequence[float]) -> int:
         """The class that is explained unasked: the one decided for, or else the most probable, among those scored."""
         decided = self.decide(probabilities)
-        if not self.sigmoid:
+        if self.regression:
+            return 0
+        if self.softmax:
             return decided[0]
         candidates = [index for index in decided if index in self.scored] or self.scored
         return max(candidates, key=lambda index: probabilities[index])
 
     def describe_decisions(self) -> str:
+        if self.regression:
+            return "a score, in the model's own units"
         if self.threshold is None:
             return "the most probable class"
         subject = "each class" if self.sigmoid or self.positive is None else self.labels[self.positive]
@@ -100,7 +121,7 @@ class Head:
         return [
             f"The model's output {self.outputs[column]!r} is read as the data's class {label!r}."
             for label, column in zip(self.labels, self.columns, strict=True)
-            if column != NO_OUTPUT and label != self.outputs[column]
+            if column != NO_OUTPUT and label != self.outputs[column] and not self.regression
         ]
 
     # Logits
@@ -114,6 +135,9 @@ class Head:
         return logits
 
     def probabilities(self, logits: "Tensor") -> "Tensor":
+        """For a regression head, its scores as they are."""
+        if self.regression:
+            return logits
         return logits.sigmoid() if self.sigmoid else logits.softmax(-1)
 
     def output(self, logits: "Tensor", targets: "Tensor", kind: str) -> "Tensor":
@@ -122,7 +146,7 @@ class Head:
         if kind == "probability":
             return self.probabilities(logits).gather(1, targets)[:, 0]
         own = logits.gather(1, targets)[:, 0]
-        if kind == "logit" or self.sigmoid:
+        if kind == "logit" or not self.softmax:
             return own
         others = logits.scatter(1, targets, float("-inf"))
         return own - others.logsumexp(1)

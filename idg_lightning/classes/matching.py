@@ -44,22 +44,22 @@ class HeadOptions:
 
 
 def head_of_config(config: Any, options: HeadOptions | None = None, data: DataClasses | None = None) -> Head:
-    """From a transformers config, by a pipeline's rule: a sigmoid for one output or a multi-label head."""
-    options = options or HeadOptions()
-    if config.problem_type == "regression" and options.activation is None:
-        raise UserError(
-            "The model's config says problem_type=regression, so its output is no probability. "
-            "If it is a logit, say so with the activation sigmoid (--activation, model.activation)."
-        )
+    """By a transformers pipeline's rule: nothing for regression, a sigmoid for one output or multi-label."""
     asks_for_sigmoid = config.problem_type is None and getattr(config, "function_to_apply", None) == "sigmoid"
-    sigmoid = config.num_labels == 1 or config.problem_type == "multi_label_classification" or asks_for_sigmoid
+    activation = "softmax"
+    if config.problem_type == "regression":
+        activation = "none"
+    elif config.num_labels == 1 or config.problem_type == "multi_label_classification" or asks_for_sigmoid:
+        activation = "sigmoid"
     outputs = [config.id2label[column] for column in range(config.num_labels)]
-    return make_head(outputs, sigmoid, options, data or DataClasses())
+    return make_head(outputs, activation, options or HeadOptions(), data or DataClasses())
 
 
-def make_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions, data: DataClasses) -> Head:
-    """`outputs` and `sigmoid` are what the model says of itself, which `options` may overrule."""
-    own = _own_head(outputs, sigmoid, options)
+def make_head(outputs: Sequence[str], activation: str, options: HeadOptions, data: DataClasses) -> Head:
+    """`outputs` and `activation` are what the model says of itself, which `options` may overrule."""
+    own = _own_head(outputs, options.activation or activation, options)
+    if own.regression:
+        return _scoring(own, options)
     if not data.names:
         head = _with_flags(own, data)
     elif own.sigmoid:
@@ -73,29 +73,36 @@ def make_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions, data:
 
 def rematch(head: Head, data: DataClasses, positive_output: str | None = None) -> Head:
     """A head that was made without data, with the same outputs and decisions, and a data set's classes first."""
-    if head.positive is not None and not head.sigmoid and data.positive is None:
+    if head.positive is not None and head.softmax and data.positive is None:
         by_number = str(head.columns[head.positive])
         data = data.with_positive(by_number if by_number in data.names else head.labels[head.positive])
     options = HeadOptions(threshold=head.threshold, positive_output=positive_output)
-    return make_head(head.outputs, head.sigmoid, options, data)
+    return make_head(head.outputs, head.activation, options, data)
 
 
-def _own_head(outputs: Sequence[str], sigmoid: bool, options: HeadOptions) -> Head:
+def _own_head(outputs: Sequence[str], activation: str, options: HeadOptions) -> Head:
     if options.labels and len(options.labels) != len(outputs):
         raise UserError(f"There are {len(options.labels)} labels for {len(outputs)} outputs. Name each one.")
     names = tuple(map(str, options.labels or outputs))
     if len(set(names)) < len(names):
         raise UserError(f"Two of the model's outputs have one name ({', '.join(names)}). Give each its own label.")
-    if options.activation is not None:
-        sigmoid = options.activation == "sigmoid"
-    if len(names) == 1 and not sigmoid:
+    if len(names) == 1 and activation == "softmax":
         raise UserError("A softmax over one output is always 1. Use the activation sigmoid.")
-    if options.positive_output is not None and not sigmoid:
+    if options.positive_output is not None and activation == "softmax":
         raise UserError(
             "model.positive and --positive-output choose among the outputs of a multi-label head, and this one is a "
             "softmax. Name the positive class with data.positive or --positive, or set the activation sigmoid."
         )
-    return Head(names, tuple(range(len(names))), sigmoid, outputs=names)
+    return Head(names, tuple(range(len(names))), activation, outputs=names)
+
+
+def _scoring(own: Head, options: HeadOptions) -> Head:
+    """A regression head has no classes, so labels have nothing to be matched to."""
+    if options.threshold is not None:
+        raise UserError(
+            "A regression head decides nothing, and takes no threshold. For a logit, set the activation sigmoid."
+        )
+    return replace(own, labels=("score",)) if len(own.outputs) == 1 and are_unnamed(own.outputs) else own
 
 
 # Which output each of the data's classes is
@@ -225,7 +232,12 @@ def _positive(head: Head, data: DataClasses) -> int | None:
     with_output = [index for index in head.scored if head.columns[index] != NO_OUTPUT]
     if len(with_output) == 1:
         return with_output[0]
-    return head.columns.index(1) if len(head.labels) == 2 and not head.sigmoid else None
+    if len(head.labels) != 2 or head.sigmoid:
+        return None
+    first, second = (head.columns.index(column) for column in (0, 1))
+    # Libraries sort their classes, which puts normal after hate.
+    only_sorted = sounds_harmless(head.labels[second]) and not sounds_harmless(head.labels[first])
+    return first if only_sorted else second
 
 
 def _threshold(head: Head, data: DataClasses, threshold: float | None) -> float | None:

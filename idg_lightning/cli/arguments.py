@@ -1,11 +1,25 @@
 """The arguments of `idg-explain`."""
 
 import argparse
+import json
 from collections.abc import Sequence
+from typing import Any
 
 from idg_lightning import choices
 
-COLUMN_ROLES = ("text", "id", "label", "tree", "rationale", "target")
+COLUMN_ROLES = ("text", "text_pair", "id", "label", "tree", "rationale", "target")
+MODEL_OPTIONS = (
+    "activation",
+    "threshold",
+    "positive_output",
+    "prompt",
+    "answers",
+    "chat",
+    "fixed",
+    "max_length",
+    "precision",
+    "device",
+)
 METHOD_OPTIONS = ("baseline", "output", "granularity", "tolerance", "n_steps")
 
 
@@ -15,16 +29,19 @@ def read_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         description="Explain a text classifier's predictions, phrase by phrase.",
         epilog="Exit status: 0 done; 1 some text failed, or a system error; 2 bad input; 130 interrupted.",
     )
-    parser.add_argument("model", help="a fine-tuned classifier: its Hugging Face name or folder")
+    parser.add_argument("model", help="a classifier, or a language model to prompt: its Hugging Face name or folder")
     parser.add_argument("texts", nargs="*", metavar="text", help="texts to explain; - reads one a line from stdin")
     _add_input_and_output(parser)
     _add_classes(parser)
+    _add_reading(parser)
     _add_explanation(parser)
     options = parser.parse_intermixed_args(arguments)
     if bool(options.texts) == bool(options.input):
         parser.error("give either texts or --input FILE")
     if options.tree and (len(options.texts) != 1 or options.texts == ["-"]):
         parser.error("--tree goes with one text; for many, use --input with a tree column")
+    if options.pair is not None and (not options.texts or options.texts == ["-"] or options.tree):
+        parser.error("--pair goes with typed texts and no --tree; for a file, use --input with a text_pair column")
     if options.tree and options.parser not in (None, "given"):
         parser.error("--tree and --parser both say where the tree comes from; give one")
     return options
@@ -37,9 +54,11 @@ def _add_input_and_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--input", metavar="FILE", help="CSV, TSV, JSON, Parquet, .xlsx, .txt, a folder or a data set")
     group.add_argument("--config", metavar="NAME", help="the data set's configuration")
     group.add_argument("--text-column", metavar="NAME", help="default: text, or another usual name")
-    for role in ("id", "label", "tree", "rationale"):
+    for role in ("text_pair", "id", "label", "tree", "rationale"):
         group.add_argument(
-            f"--{role}-column", metavar="NAME", help=f"default: {role}, if there is one; 'none' ignores it"
+            f"--{role.replace('_', '-')}-column",
+            metavar="NAME",
+            help=f"default: {role}, if there is one; 'none' ignores it",
         )
     group.add_argument("--target-column", metavar="NAME", help="each text's class to explain")
     group.add_argument("--rationale-form", default="auto", choices=choices.RATIONALE_FORMS)
@@ -59,6 +78,19 @@ def _add_classes(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--positive-output", metavar="NAME", help="the multi-label output that the file's labels are for"
     )
+
+
+def _add_reading(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("prompts, pairs and long texts")
+    group.add_argument("--prompt", type=_prompt, help="for a language model: a string with {text}, or messages as JSON")
+    group.add_argument(
+        "--answers", metavar="CLASS=WORD,...", type=_answers, help="such as harmless=No,rude=Yes, or JSON"
+    )
+    group.add_argument("--no-chat", dest="chat", action="store_false", help="use the prompt without the chat template")
+    group.add_argument("--pair", metavar="TEXT", help="the second text, for each typed text")
+    group.add_argument("--fixed", choices=choices.SIDES, help="the text of each pair to hold as it is")
+    group.add_argument("--windows", action="store_true", help="read a long text whole, in overlapping windows")
+    group.add_argument("--pooling", choices=choices.POOLINGS, help="of the windows (default: what suits the head)")
 
 
 def _add_explanation(parser: argparse.ArgumentParser) -> None:
@@ -81,3 +113,23 @@ def _add_explanation(parser: argparse.ArgumentParser) -> None:
 
 def _names(typed: str) -> list[str]:
     return [name.strip() for name in typed.strip("[]").split(",")]
+
+
+def _prompt(typed: str) -> Any:
+    """Llama's prompts begin with [INST], so only a list of objects is JSON."""
+    if not "".join(typed.split()).startswith('[{"'):
+        return typed
+    try:
+        return json.loads(typed)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"the messages are not valid JSON ({error})") from None
+
+
+def _answers(typed: str) -> dict[str, str]:
+    """A space after the = belongs to the answer."""
+    try:
+        if typed.startswith("{"):
+            return json.loads(typed)
+        return {label.strip(): answer for label, answer in (pair.split("=", 1) for pair in typed.split(","))}
+    except ValueError:
+        raise argparse.ArgumentTypeError("write them as harmless=No,rude=Yes") from None

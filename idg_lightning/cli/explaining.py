@@ -9,11 +9,13 @@ from itertools import islice
 from rich.console import Console
 
 from idg_lightning.api.names import make_method, make_parser
-from idg_lightning.backends.base import describe_cut
-from idg_lightning.backends.huggingface import HuggingFaceBackend
+from idg_lightning.backends.choosing import make_backend
+from idg_lightning.backends.hardware import choose_device
 from idg_lightning.backends.loading import Model, fingerprint, load_trained
-from idg_lightning.classes import ClassMismatch, DataClasses, Head, HeadOptions, head_of_config
-from idg_lightning.cli.arguments import METHOD_OPTIONS
+from idg_lightning.backends.options import ModelOptions
+from idg_lightning.cautions import Cautions
+from idg_lightning.classes import ClassMismatch, DataClasses
+from idg_lightning.cli.arguments import METHOD_OPTIONS, MODEL_OPTIONS
 from idg_lightning.cli.source import Source
 from idg_lightning.data.corpus import Post
 from idg_lightning.draw.terminal import print_tree
@@ -53,24 +55,28 @@ def _load(source: Source, options: Namespace) -> tuple[Engine, str]:
     method = make_method(options.method, given)
     default_parser = "given" if source.all_have_trees else "stanza" if method.hierarchical else "flat"
     parser = make_parser(options.parser or default_parser, options.language)
-    model, tokenizer = load_trained(options.model)
-    head = _head(model, source.classes, options)
-    backend = HuggingFaceBackend(model, tokenizer, head, options.precision, options.device, options.max_length)
+    model_options = ModelOptions(
+        labels=options.model_labels,
+        windows=options.pooling or options.windows,
+        **{name: getattr(options, name) for name in MODEL_OPTIONS},
+    )
+    parser.use_device(str(choose_device(options.device)))
+    parser.settings()  # a parser that cannot load stops the work before the model's download
+    model, tokenizer = load_trained(options.model, language_model=options.prompt is not None)
+    backend = make_backend(model, tokenizer, model_options, _usable_classes(model, model_options, source.classes))
+    for sentence in backend.head.describe_renaming():
+        _tell(sentence)
     return Engine(backend, parser, {options.method: method}), fingerprint(model, tokenizer) if options.folder else ""
 
 
-def _head(model: Model, classes: DataClasses, options: Namespace) -> Head:
+def _usable_classes(model: Model, options: ModelOptions, classes: DataClasses) -> DataClasses:
     """An explanation needs no label, so labels of other classes than the model's do not stop it."""
-    head_options = HeadOptions(options.model_labels, options.activation, options.threshold, options.positive_output)
     try:
-        head = head_of_config(model.config, head_options, classes)
+        options.make_head(model.config, classes)
     except ClassMismatch as error:
-        _tell(f"The file's labels are left out. {error}")
-        positive = None if classes.positive in classes.names else classes.positive
-        return head_of_config(model.config, head_options, DataClasses(positive=positive))
-    for sentence in head.describe_renaming():
-        _tell(sentence)
-    return head
+        _tell(f"The file's labels are left out. {error} With --output, that needs a new folder.")
+        return DataClasses(positive=None if classes.positive in classes.names else classes.positive)
+    return classes
 
 
 def _explain_into_folder(source: Source, engine: Engine, weights: str, options: Namespace) -> Counter[str]:
@@ -91,6 +97,7 @@ def _explain(source: Source, engine: Engine, cache: Cache, options: Namespace) -
     """Print each result as it comes, and count `all` the texts, those `cut` and those that `failed`."""
     console = Console()
     counts: Counter[str] = Counter()
+    cautions = Cautions(engine.backend, "--max-length")
     prints_results = options.json or not options.folder
     with progress_bar(source.n_posts, "Explaining", False if prints_results and console.is_terminal else None) as bar:
         for batch in _batches(source.posts()):
@@ -105,9 +112,10 @@ def _explain(source: Source, engine: Engine, cache: Cache, options: Namespace) -
                     console.print(end="\n" if counts["all"] else "")
                     print_tree(explanation.view(), console)
                 counts.update(all=1, cut=outcome.encoded.is_cut, failed=explanation is None)
+                cautions.add(outcome)
             bar.update(len(batch))
-    if counts["cut"]:
-        _tell(describe_cut(counts["cut"], counts["all"], engine.backend, "--max-length"))
+    for sentence in cautions.sentences():
+        _tell(sentence)
     return counts
 
 

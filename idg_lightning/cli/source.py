@@ -55,9 +55,10 @@ def _typed_corpus(options: Namespace) -> Corpus:
     if options.tree:
         bracketing = Bracketing.read(options.tree)
         return Corpus({"test": [Post("text 1", bracketing.locate(options.texts[0]), tree=bracketing.tree)]}, [])
-    return Corpus(
-        {"test": [Post(f"text {number}", Text.split(text)) for number, text in enumerate(options.texts, 1)]}, []
-    )
+    texts = [Text.split(string) for string in options.texts]
+    if options.pair is not None:
+        texts = [Text.pair(text, Text.split(options.pair)) for text in texts]
+    return Corpus({"test": [Post(f"text {number}", text) for number, text in enumerate(texts, 1)]}, [])
 
 
 def _of_corpus(corpus: Corpus) -> Source:

@@ -9,7 +9,8 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 
-from idg_lightning.backends.encoding import Encoded, Tokenizer, encode
+from idg_lightning.backends.encoding import Encoded, Tokenizer
+from idg_lightning.backends.tokenizing import encode
 from idg_lightning.data.corpus import Corpus, Post
 
 UNLABELLED = -1
@@ -71,7 +72,7 @@ class Batches(Dataset[Batch]):
         posts = [part.posts[position] for position in positions]
         texts = [self.encoded[part_index][position] for position in positions]
         labels = torch.tensor([UNLABELLED if post.label is None else post.label for post in posts])
-        marks = [_token_marks(post, text) for post, text in zip(posts, texts, strict=True)]
+        marks = [_token_marks(post.with_words(text.text), text) for post, text in zip(posts, texts, strict=True)]
         rationales = pad_sequence(marks, True, UNLABELLED, self.tokenizer.padding_side)
         return Batch(part, positions, self._inputs(texts), labels, rationales)
 

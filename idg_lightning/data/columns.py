@@ -11,6 +11,7 @@ Choices = Mapping[str, str | int | bool | None]
 
 USUAL_NAMES = {
     "text": ("text", "sentence", "comment_text", "comment", "post", "tweet", "review"),
+    "text_pair": ("text_pair",),
     "id": ("id",),
     "label": ("label", "labels", "class", "class_label", "gold_label", "sentiment", "polarity"),
     "split": ("split",),
@@ -33,11 +34,15 @@ def is_one_of(name: str, usual: Sequence[str]) -> bool:
 def how_to_name(role: str, value: str = "NAME") -> str:
     if role == "split":
         return f"data.columns.split={value}"
-    return f"data.columns.{role}={value} (--{role}-column {value})"
+    return f"data.columns.{role}={value} ({_flag(role)} {value})"
 
 
 def how_to_ignore(role: str) -> str:
-    return f"data.columns.{role}=false (--{role}-column none)"
+    return f"data.columns.{role}=false ({_flag(role)} none)"
+
+
+def _flag(role: str) -> str:
+    return f"--{role.replace('_', '-')}-column"
 
 
 class Columns:
@@ -87,26 +92,26 @@ class Columns:
                 found[role] = _usual_column(role, candidates, source, notes)
         if "text" not in found:
             raise _no_column("text", "text", present, source)
-        self._refuse_pairs(present, found, source, notes)
+        self._refuse_half_pairs(present, found, source, notes)
         return found
 
-    def _refuse_pairs(self, present: Sequence[str], found: dict[str, str], source: str, notes: list[str]) -> None:
+    def _refuse_half_pairs(self, present: Sequence[str], found: dict[str, str], source: str, notes: list[str]) -> None:
         """Half of a pair would get a confident answer to another question."""
+        if "text_pair" in found or "text_pair" in self.ignored:
+            return
         unread = [name for name in present if name not in found.values()]
-        if any(is_one_of(name, ["text_pair"]) for name in unread):
-            raise UserError(
-                f"{source} has a text_pair column, and pairs of texts cannot be explained. "
-                "To explain the first text alone, remove or rename that column."
-            )
         for name in unread:
             if not is_one_of(name, PAIRED_NAMES):
                 continue
             if "text" in self.given:
-                notes.append(f"The column {name!r} is not read: the model sees {found['text']!r} alone.")
+                notes.append(
+                    f"The column {name!r} is not read: the model sees {found['text']!r} alone. "
+                    f"For pairs, add {how_to_name('text_pair', name)}."
+                )
             else:
                 raise UserError(
-                    f"{source} has {name!r} beside {found['text']!r}, and pairs of texts cannot be explained. "
-                    f"To explain one column alone, name it with {how_to_name('text', found['text'])}."
+                    f"{source} has {name!r} beside {found['text']!r}, so it may hold pairs. Name the first text with "
+                    f"{how_to_name('text')}, and for pairs the second with {how_to_name('text_pair')}."
                 )
 
 

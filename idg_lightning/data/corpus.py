@@ -3,11 +3,12 @@
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import xxhash
 
 from idg_lightning.classes import DataClasses
+from idg_lightning.text.rewording import reword_marks, reword_spans, reword_tree
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text
 
@@ -34,6 +35,19 @@ class Post:
     """The post's labels where a file has one 0/1 column a class, by column. Unknown ones are left out."""
     target: str | None = None
     """The class to explain, as typed."""
+
+    def with_words(self, text: Text) -> "Post":
+        """This post, where `text` is its string with some words joined or left out."""
+        if text == self.text:
+            return self
+        post = replace(self, text=text, tree=self.tree and reword_tree(self.tree, self.text, text))
+        if self.rationale:
+            rationale, fault = mean_rationale([reword_marks(self.rationale, self.text, text)], len(text))
+            post = replace(post, rationale=rationale, rationale_fault=fault)
+        if self.phrase_labels:
+            moved = reword_spans(self.phrase_labels, self.text, text)
+            post = replace(post, phrase_labels={new: self.phrase_labels[old] for old, new in moved.items()})
+        return post
 
 
 @dataclass
@@ -77,6 +91,8 @@ def fingerprint(posts: Iterable[tuple[str, Post]], classes: Sequence[str], added
         labels = post.label, post.rationale, post.phrase_labels, post.communities
         tree = post.tree.spans if post.tree else None
         digest.update(repr((split, post.id, post.text.string, post.text.spans, labels, tree)).encode())
+        if post.text.is_pair:
+            digest.update(repr(post.text.second_start).encode())
         if post.flags or post.target is not None:
             flags = sorted((post.flags or {}).items())
             digest.update(repr((flags, post.target)).encode())

@@ -49,7 +49,7 @@ def load(
     corpus = file.to_corpus()
     if any(file.class_counts):
         splits.arrange(corpus, train is not False, seed)
-    elif train is None and file.unread_columns:
+    elif train is None and file.unread_columns and not corpus.flags:
         corpus.notes.append(
             f"No label column gives classes, so nothing is trained. If one of these is the label, name it with "
             f"{how_to_name('label')}: {', '.join(file.unread_columns)}."

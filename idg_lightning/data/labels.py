@@ -124,7 +124,7 @@ class LabelSurvey:
     def _minus_one_is_gap(self) -> bool:
         """-1 marks a hidden label on the Hub and in scikit-learn, and the negative class in many other places."""
         others = set(self.counts) - NO_LABEL
-        if "-2" in others:
+        if "-2" in others or (self.column in SCALE_COLUMNS and "2" in others):
             return False
         if not others or not others <= {"0", "1"}:
             return True

@@ -94,7 +94,7 @@ class PostTable:
         for row, cells in self._table.rows():
             try:
                 by_role = self._by_role(cells)
-                string = _string(by_role["text"])
+                string = _whole_string(by_role)
                 if own_id := plain(by_role.get("id")):
                     self._ids[own_id] += 1
                 if not string.strip():
@@ -149,7 +149,7 @@ class PostTable:
     def _posts_with_splits(self, chosen: str | None) -> Iterator[tuple[str, Post]]:
         for row, cells in self._table.rows():
             by_role = self._by_role(cells)
-            if not _string(by_role["text"]).strip():
+            if not _whole_string(by_role).strip():
                 continue
             split = self._splits[_split_name(by_role)]
             if chosen is None or split == chosen:
@@ -159,11 +159,11 @@ class PostTable:
         brackets = plain(by_role.get("tree"))
         bracketing = Bracketing.read(brackets) if brackets else None
         tree = bracketing.tree if bracketing else None
-        text = _text(by_role["text"], bracketing, line_feeds=self._table.system_line_breaks)
+        text = _text(by_role, bracketing, line_feeds=self._table.system_line_breaks)
         marked_text = text
-        if self._rationale_form == "offsets" and "\r" in _string(by_role["text"]):
+        if self._rationale_form == "offsets" and "\r" in _whole_string(by_role):
             # The same words, at the characters where the offsets expect them.
-            marked_text = _text(by_role["text"], bracketing, line_feeds=not self._offsets_count_returns)
+            marked_text = _text(by_role, bracketing, line_feeds=not self._offsets_count_returns)
         rationale, fault = rationales.to_rationale(by_role.get("rationale"), self._rationale_form, marked_text)
         label = self._classes.index(by_role.get("label"))
         flags = read_flags(cells, self.corpus.flags) if self.corpus.flags else None
@@ -200,13 +200,25 @@ def _string(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
-def _text(cell: Any, bracketing: Bracketing | None, line_feeds: bool) -> Text:
-    string = with_line_feeds(_string(cell)) if line_feeds else _string(cell)
-    if bracketing:
-        return bracketing.locate(string)
-    if isinstance(cell, list):
-        return Text.join(list(map(str, cell)))
-    return Text.split(string)
+def _sides(by_role: dict[str, Any]) -> list[Any]:
+    return [by_role[role] for role in ("text", "text_pair") if role in by_role]
+
+
+def _whole_string(by_role: dict[str, Any]) -> str:
+    """A pair's two texts with a line break between. Empty if either is, since half a pair is another question."""
+    strings = [_string(cell) for cell in _sides(by_role)]
+    return "\n".join(strings) if all(string.strip() for string in strings) else ""
+
+
+def _text(by_role: dict[str, Any], bracketing: Bracketing | None, line_feeds: bool) -> Text:
+    texts = []
+    for cell in _sides(by_role):
+        if isinstance(cell, list):
+            texts.append(Text.join(list(map(str, cell))))
+        else:
+            texts.append(Text.split(with_line_feeds(_string(cell)) if line_feeds else _string(cell)))
+    text = Text.pair(*texts) if len(texts) == 2 else texts[0]
+    return replace(text, spans=bracketing.locate(text.string).spans) if bracketing else text
 
 
 def _split_name(by_role: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """Counts and distributions that describe a corpus, with none of its text."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import regex
@@ -11,6 +11,8 @@ from idg_lightning.formats import Record
 from idg_lightning.text.words import Text
 
 UNLABELLED = "unlabelled"
+FLAGGED = {False: "0 in every column", True: "1 in some column"}
+"""For a file with a 0/1 column a class."""
 N_BINS = 25
 TOP_PERCENTILE = 99.5
 """Where a histogram's bins end. Larger values count in the last bin."""
@@ -60,10 +62,10 @@ def _groups(splits: dict[str, list[Post]], classes: list[str]) -> Groups:
     for split, posts in splits.items():
         for post in posts:
             split_names.append(split)
-            class_names.append(UNLABELLED if post.label is None else classes[post.label])
+            class_names.append(_class_name(post, classes))
     split_of = np.array(split_names)  # (posts,)
     class_of = np.array(class_names)
-    present = [name for name in [*classes, UNLABELLED] if name in class_of]
+    present = [name for name in [*classes, *FLAGGED.values(), UNLABELLED] if name in class_of]
     groups = {}
     for split in splits:
         groups[split] = {name: (split_of == split) & (class_of == name) for name in present}
@@ -98,3 +100,9 @@ def _edges(values: np.ndarray) -> np.ndarray:
         return np.linspace(low, max(high, low + MIN_FLOAT_RANGE), N_BINS + 1)
     width = max(1, round((high - low) / N_BINS))
     return np.arange(low - 0.5, max(high, low + MIN_INTEGER_RANGE) + width, width)
+
+
+def _class_name(post: Post, classes: Sequence[str]) -> str:
+    if post.label is not None:
+        return classes[post.label]
+    return FLAGGED[any(post.flags.values())] if post.flags else UNLABELLED

@@ -97,7 +97,7 @@ def _down(view: View, words: list[str], gutter: float) -> Figure:
 def _canvas(view: View, width: float, height: float) -> tuple[Figure, Any]:
     """Axes measured in inches from the tree's top left corner, under a title and a key."""
     title = drawable(view.headline)
-    note = drawable(view.unseen_note)
+    note = drawable(view.note)
     key = {f"for {drawable(view.label)}": 1.0, "against": -1.0, view.key: 0.0}  # each with its swatch's share
     key_starts = np.cumsum([0, *(_width(text, KEY_FONT) + 3 * SWATCH for text in key)])
     width = max(width, _width(title, TITLE_FONT), _width(note, KEY_FONT), key_starts[-1])

@@ -21,8 +21,8 @@ def print_tree(view: View, console: Console) -> None:
         line.append(guide, "dim")
         line.append(literal(cell.text), "" if cell.bottom else "bold")
         console.print(line, no_wrap=True, overflow="ellipsis")
-    if view.unseen_note:
-        console.print(Text(literal(view.unseen_note), "dim"))
+    if view.note:
+        console.print(Text(literal(view.note), "dim"))
 
 
 def _guides(parents: tuple[int, ...]) -> list[str]:

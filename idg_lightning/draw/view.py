@@ -19,8 +19,9 @@ WHITE_INK_FROM = 0.78
 
 FULL_COLOUR = {"log_odds": 5.0, "logit": 5.0, "probability": 0.5}
 """The push that takes a model from undecided to sure. Smaller pushes stay pale, whatever the text's largest is."""
-UNITS = {"log_odds": "log-odds", "logit": "logits", "probability": "probability"}
+UNITS = {"log_odds": "log-odds", "logit": "logits", "probability": "probability", "score": "the model's units"}
 
+PAIR_MARK = " ‖ "
 UNSEEN_WORDS_SHOWN = 8
 UNSEEN_CHARACTERS_SHOWN = 60
 
@@ -53,6 +54,7 @@ class View:
     """What the pushes are changes of. None if they have no unit: colour then follows the largest."""
     interactions: Sequence[float] | None = None
     values: Sequence[float] | None = None
+    unseen_in_first: int = 0
 
     def scale_for(self, pushes: Sequence[float]) -> float:
         """The push that gets full colour among these."""
@@ -62,6 +64,19 @@ class View:
     @property
     def seen_words(self) -> Sequence[str]:
         return self.text.words[: self.tree.n_words]
+
+    @property
+    def fixed_note(self) -> str:
+        """The side of a pair that has no words."""
+        if not self.text.is_pair or len(self.text.sides()) > 1:
+            return ""
+        first, second = self.text.strings()
+        fixed = second if self.text.spans[0][0] < len(first) else first
+        return f"Held fixed: {fixed[:UNSEEN_CHARACTERS_SHOWN]}{' …' if len(fixed) > UNSEEN_CHARACTERS_SHOWN else ''}"
+
+    @property
+    def note(self) -> str:
+        return " · ".join(filter(None, (self.fixed_note, self.unseen_note)))
 
     @cached_property
     def cells(self) -> list[Cell]:
@@ -81,9 +96,14 @@ class View:
             push = self.pushes[node]
             fill, ink = colours(push / scale)
             cells.append(
-                Cell(start, end, bottom, top, self.text.phrase(start, end), signed(push, decimals), remark, fill, ink)
+                Cell(start, end, bottom, top, self._phrase(start, end), signed(push, decimals), remark, fill, ink)
             )
         return cells
+
+    def _phrase(self, start: int, end: int) -> str:
+        """With a mark between the two texts of a pair."""
+        sides = [(max(a, start), min(b, end)) for a, b in self.text.sides()]
+        return PAIR_MARK.join(self.text.phrase(a, b) for a, b in sides if a < b)
 
     @property
     def key(self) -> str:
@@ -97,7 +117,8 @@ class View:
 
     @property
     def unseen_note(self) -> str:
-        unseen = self.text.words[self.tree.n_words :]
+        first_end = self.text.sides()[0][1]
+        unseen = self.text.words[first_end - self.unseen_in_first : first_end] + self.text.words[self.tree.n_words :]
         if not unseen:
             return ""
         first_words = " ".join(unseen[:UNSEEN_WORDS_SHOWN])[:UNSEEN_CHARACTERS_SHOWN]

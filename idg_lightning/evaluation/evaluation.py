@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from idg_lightning.backends.base import Backend
-from idg_lightning.classes import Head
 from idg_lightning.evaluation.masks import looking_up, probabilities_under_masks
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, MaskedProbabilities
 from idg_lightning.evaluation.predictions import Prediction, Predictions
@@ -21,9 +21,12 @@ class Evaluation:
     A post that any method failed on is left out for all, so that they are compared on the same posts.
     """
 
-    def __init__(self, head: Head, methods: Sequence[str], protocol: EvaluationProtocol) -> None:
+    def __init__(self, backend: Backend, methods: Sequence[str], protocol: EvaluationProtocol) -> None:
         protocol.check_methods(methods)
-        self.head = head
+        protocol = protocol.for_backend(backend)
+        self.head = backend.head
+        self.reading = backend.settings()
+        self.answer_shares: list[float] = []
         self.methods = list(methods)
         self.protocol = protocol
         self.scores = MethodScores(protocol)
@@ -55,6 +58,7 @@ class Evaluation:
         self.scores.merge(other.scores)
         for split, predictions in other.predictions.items():
             self.predictions[split] += predictions
+        self.answer_shares += other.answer_shares
         self.posts += other.posts
         self.skipped += other.skipped
         self.rationale_faults += other.rationale_faults
@@ -72,6 +76,8 @@ class Evaluation:
             "classes": list(self.head.labels),
             "positive": None if self.head.positive is None else self.head.labels[self.head.positive],
             "decisions": self.head.describe_decisions(),
+            "reading": self.reading,
+            "answer_share": fmean(self.answer_shares) if self.answer_shares else None,
             "posts": self.posts["all"],
             "failed": self.posts["failed"],
             "truncated": self.posts["cut"],
@@ -88,6 +94,8 @@ class Evaluation:
         outcome = explained.outcome
         self.posts["all"] += 1
         self.posts["cut"] += outcome.encoded.is_cut
+        if outcome.answer_share is not None:
+            self.answer_shares.append(outcome.answer_share)
         for method in self.methods:
             if method not in outcome.explanations:
                 self._fail(outcome.failures[method])

@@ -16,6 +16,7 @@ MaskedProbabilities = dict[str, float | None]
 @dataclass(frozen=True)
 class ExplainedPost:
     post: Post
+    """With the words that were scored."""
     outcome: Outcome
 
 
@@ -57,14 +58,16 @@ def explain_posts(
 
 def predict_posts(engine: Engine, posts: Sequence[Post], split: str, cache: Cache = NO_CACHE) -> list[ExplainedPost]:
     """For posts on which only the classifier is scored."""
-    requests = [Request(post.text, known=Known(cache.known(split, post).probabilities)) for post in posts]
+    requests = [Request(post.text, known=cache.known(split, post)) for post in posts]
     return _kept(posts, engine.predict(requests), split, cache)
 
 
 def target_of(post: Post, head: Head, target: str | int | None) -> int | None:
     if post.target is None:
         return None if target is None else head.index(target)
-    as_label = find_name(label_key(post.target), [label_key(name) for name in head.data_names])
+    as_label = find_name(post.target, head.labels)
+    if as_label is None:  # a column of targets may be spelt as the labels are
+        as_label = find_name(label_key(post.target), [label_key(name) for name in head.data_names])
     try:
         return head.index(post.target) if as_label is None else as_label
     except UserError as error:
@@ -80,6 +83,9 @@ def check_targets(posts: Iterable[Post], head: Head, target: str | int | None) -
 
 
 def _kept(posts: Sequence[Post], outcomes: Sequence[Outcome], split: str, cache: Cache) -> list[ExplainedPost]:
-    explained = [ExplainedPost(post, outcome) for post, outcome in zip(posts, outcomes, strict=True)]
+    explained = [
+        ExplainedPost(post.with_words(outcome.encoded.text), outcome)
+        for post, outcome in zip(posts, outcomes, strict=True)
+    ]
     cache.keep(split, explained)
     return explained

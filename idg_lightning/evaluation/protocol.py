@@ -1,8 +1,9 @@
 """The rules of an evaluation: which posts count, and how words are chosen and removed."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from idg_lightning.backends.base import Backend
 from idg_lightning.choices import REMOVALS
 from idg_lightning.classes import Head, sounds_harmless
 from idg_lightning.errors import UserError, require_choice
@@ -18,13 +19,13 @@ class EvaluationProtocol:
     """The thesis counts the posts that are classified rightly. The HateXplain paper counts those with a rationale."""
 
     name: str = "thesis"
-    removal: str = "pad"
+    removal: str = "auto"
     high_order: Sequence[str] | None = None
     """The methods whose tree levels are scored; by default, all that score phrases."""
 
     def __post_init__(self) -> None:
         require_choice("evaluate.protocol", self.name, PROTOCOLS)
-        require_choice("evaluate.removal", self.removal, REMOVALS)
+        require_choice("evaluate.removal", self.removal, ("auto", *REMOVALS))
         if not isinstance(self.high_order, list | tuple | None):
             raise UserError(f"evaluate.high_order={self.high_order} is not a list. Write it as [idg], or [] for none.")
 
@@ -32,6 +33,13 @@ class EvaluationProtocol:
     def top(self) -> int | None:
         """How many words the rank-based and the span metrics select; None for their own rules."""
         return HATEXPLAIN_TOP_WORDS if self.name == "hatexplain" else None
+
+    def for_backend(self, backend: Backend) -> "EvaluationProtocol":
+        """`auto` is the pad token, or deletion for a model that has none to use."""
+        if self.removal == "auto":
+            return replace(self, removal="pad" if "pad" in backend.removals else "delete")
+        backend.require_removal(self.removal)
+        return self
 
     def check_methods(self, methods: Collection[str]) -> None:
         for name in self.high_order or ():
@@ -75,5 +83,5 @@ def rationale_direction(explained: ExplainedPost, head: Head) -> int:
         speaks_for_it = not harmless[outcome.target] and (is_default or head.sigmoid or any(harmless))
     if speaks_for_it:
         return 1
-    has_one_opposite = len(head.labels) == 2 and (not head.sigmoid or len(head.outputs) == 1)
+    has_one_opposite = len(head.labels) == 2 and (head.softmax or len(head.outputs) == 1)
     return -1 if has_one_opposite else 0

@@ -34,6 +34,8 @@ class Metrics(ClassifierResults, MethodResults):
     classes: list[str]
     positive: str | None
     decisions: str | None
+    reading: dict[str, Any]
+    answer_share: float | None
     posts: int
     failed: int
     truncated: int

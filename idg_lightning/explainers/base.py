@@ -29,6 +29,8 @@ class Attribution:
     model_calls: int | None = None
     pushes: np.ndarray | None = None
     """Each node's net push on the output, in the output's units, if the scores are something else."""
+    total: float | None = None
+    """The sum that `values` are shares of, if they are shares."""
 
     def word_scores(self, tree: Tree) -> np.ndarray:
         return self.scores[tree.leaves] if self.words is None else self.words
@@ -50,6 +52,8 @@ class Method(ABC):
 
     hierarchical: ClassVar[bool] = False
     """Whether it scores phrases in their own right, and so has high-order metrics."""
+    by_window: ClassVar[bool] = True
+    """Whether it is given a long text's windows one at a time, or else the whole text."""
 
     def settings(self, backend: Backend) -> dict[str, Any]:
         """All that decides the scores, with each `auto` resolved. Raises if this model cannot serve."""
@@ -65,6 +69,14 @@ def sum_by_node(by_word: np.ndarray, tree: Tree) -> np.ndarray:
     starts, ends = np.array(tree.spans).T
     sums = prefix_sums[ends] - prefix_sums[starts]
     sums[tree.leaves] = by_word  # without the rounding of a difference
+    return sums
+
+
+def sum_up_tree(own: np.ndarray, tree: Tree) -> np.ndarray:
+    """For each node, the sum over itself and all that is under it."""
+    sums = own.copy()
+    for node in reversed(range(1, len(sums))):  # children come after their parents
+        sums[tree.parents[node]] += sums[node]
     return sums
 
 

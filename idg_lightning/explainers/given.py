@@ -22,6 +22,7 @@ SPAN_COLUMNS = 3
 class GivenScores(Method):
     """Stands for a method whose word scores, by the id of each text, are known already."""
 
+    by_window = False
     word_scores: Mapping[str | None, np.ndarray]
 
     def settings(self, backend: Backend) -> dict[str, Any]:

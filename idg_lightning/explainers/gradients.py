@@ -11,7 +11,7 @@ from idg_lightning.backends.base import Backend
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.choices import BASELINES, GRANULARITIES, OUTPUTS
 from idg_lightning.errors import UserError, require_choice, require_count
-from idg_lightning.explainers.base import Attribution, Method, sum_by_node
+from idg_lightning.explainers.base import Attribution, Method, sum_by_node, sum_up_tree
 from idg_lightning.scoring.baselines import resolve_baseline
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.path import Integral, integrate
@@ -109,8 +109,9 @@ class IDG(PathMethod):
         if self.granularity == "dimension":
             dividends[tree.leaves] += dividends_inside_words(text, integral)
         values = sum_up_tree(dividends, tree)
-        values /= values[0] or 1
-        return Attribution(values * np.sign(idg), values=values, pushes=pushes)
+        total = values[0]
+        values /= total or 1
+        return Attribution(values * np.sign(idg), values=values, pushes=pushes, total=total)
 
     def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
         if self.granularity == "word":
@@ -129,11 +130,3 @@ def dividends_inside_words(text: Encoded, integral: Integral) -> np.ndarray:
     of_dimensions = text.sum_by_word(integral.gradient_sizes)
     has_parts = text.tokens_per_word > 1  # a word of one token is that token, and earns one dividend
     return of_tokens * has_parts + of_dimensions
-
-
-def sum_up_tree(dividends: np.ndarray, tree: Tree) -> np.ndarray:
-    """For each node, the sum over itself and all that is under it."""
-    sums = dividends.copy()
-    for node in reversed(range(1, len(sums))):  # children come after their parents
-        sums[tree.parents[node]] += sums[node]
-    return sums

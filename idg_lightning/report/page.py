@@ -85,9 +85,7 @@ def _pictures(post: StoredPost, first: Explanation) -> Record:
 
 
 def _word_line(explanation: Explanation, view: View) -> list[tuple[float, int]]:
-    pushes = explanation.word_scores[: explanation.n_seen]
-    if view.values is not None:  # IDG's word scores are shares
-        pushes = [view.pushes[leaf] for leaf in view.tree.leaves]
+    pushes = explanation.word_pushes[: explanation.n_seen]
     return _shaded(pushes, view.scale_for(pushes))
 
 

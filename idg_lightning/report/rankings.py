@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
+from idg_lightning.draw.view import FULL_COLOUR
 from idg_lightning.explanation import Explanation
 from idg_lightning.text.words import is_punctuation
 
@@ -39,9 +40,11 @@ class Interplay(NamedTuple):
 def terms(explanation: Explanation) -> list[Term]:
     """Each short node without punctuation, in lower case, with its score as a share of the word scores' L1 norm.
 
-    Every ranking is made of these: the figures', the tables' and the page's.
+    In a text that hardly moves the model, the shares are scaled down to match. Every ranking is made of
+    these: the figures', the tables' and the page's.
     """
     total = sum(map(abs, explanation.word_scores)) or 1
+    weight = _decisiveness(explanation) / total
     words = [word.lower() for word in explanation.words[: explanation.n_seen]]
     punctuation = [is_punctuation(word) for word in words]
     found = []
@@ -49,8 +52,14 @@ def terms(explanation: Explanation) -> list[Term]:
         length = phrase.end - phrase.start
         if length <= LONGEST_TERM and not any(punctuation[phrase.start : phrase.end]):
             score = phrase.score if length > 1 else explanation.word_scores[phrase.start]
-            found.append(Term(tuple(words[phrase.start : phrase.end]), score / total))
+            found.append(Term(tuple(words[phrase.start : phrase.end]), score * weight))
     return found
+
+
+def _decisiveness(explanation: Explanation) -> float:
+    """The words' pushes together, as a share of the push that makes a model sure, up to 1."""
+    sure = FULL_COLOUR.get(explanation.view().output or "")
+    return min(sum(map(abs, explanation.word_pushes)) / sure, 1) if sure else 1
 
 
 def rank_terms(explanations: Iterable[Explanation], length: int) -> dict[str, list[Rank]]:

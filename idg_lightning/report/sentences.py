@@ -28,8 +28,14 @@ def verdicts(metrics: Metrics) -> list[str]:
 def accounting(metrics: Metrics) -> list[str]:
     parser = metrics["parser"]["name"]
     lines = [f"{metrics['posts']} {metrics['split']} posts, {parser} trees, {metrics['protocol']} protocol."]
+    if metrics["removal"]:
+        lines.append(f"Faithfulness removes words by: {metrics['removal']}.")
     if metrics["decisions"]:
         lines.append(f"Predicted is {metrics['decisions']}.")
+    if pooling := metrics["reading"].get("windows"):
+        lines.append(f"A long text's output is the {pooling} of its windows'.")
+    if metrics["answer_share"] is not None:
+        lines.append(f"On average, {metrics['answer_share']:.0%} of the model's probability fell on the answers.")
     cut = {"explained posts": metrics["truncated"]}
     for split, count in metrics["classifier_truncated"].items():
         cut[f"labelled {SPLIT_TITLES[split]} posts"] = count

@@ -37,7 +37,7 @@ class RunCache(Cache):
                 explanations[method] = self.run.explanation(method, post.id)
             elif method in self.finished and (failure := self.run.failures.get(f"{method}/{post.id}")):
                 failures[method] = failure["cause"]
-        return Known(record["probabilities"], explanations, failures)
+        return Known(record["probabilities"], explanations, failures, record.get("answer_share"))
 
     def keep(self, split: str, explained: Sequence[ExplainedPost]) -> None:
         """Predictions go first, so that every explanation has its post whenever the process dies."""
@@ -80,6 +80,7 @@ class RunCache(Cache):
             "flags": post.flags,
             "probabilities": probabilities,
             "predicted": None if probabilities is None else self.head.predicted(probabilities),
+            "answer_share": explained.outcome.answer_share,
             "rationale": post.rationale,
             "rationale_fault": post.rationale_fault,
             "phrase_labels": [[*span, label] for span, label in (post.phrase_labels or {}).items()],

@@ -35,6 +35,7 @@ BINDS: dict[str, Sequence[str]] = {
     "outputs": PREDICTED,
     "decisions": PREDICTED,
     "max_length": PREDICTED,
+    "reading": PREDICTED,
     "head": (),  # for the reports; what matters of it is bound above
     "precision": EXPLAINED,
     "parser": EXPLAINED,
@@ -66,6 +67,8 @@ class Explaining:
     decisions: str
     head: Record
     max_length: int | None
+    reading: Record
+    """The prompt, the windows' pooling and a pair's fixed side, where there are any."""
     precision: str
     parser: Record
     target: str | None
@@ -80,8 +83,9 @@ class Explaining:
             classes=head.labels,
             outputs=head.columns,
             decisions=head.describe_decisions(),
-            head={name: getattr(head, name) for name in ("sigmoid", "labelled", "positive", "threshold")},
+            head={name: getattr(head, name) for name in ("activation", "labelled", "positive", "threshold")},
             max_length=backend.max_length,
+            reading=backend.settings(),
             precision=backend.precision,
             parser=engine.parser.settings() | fingerprint_of_code(engine.parser),
             target=None if target is None else head.labels[head.index(target)],
@@ -152,8 +156,10 @@ def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
             yield from _differences(f"{name}.{key}", old.get(key), new.get(key))
+    elif old != new and name.endswith(".code"):
+        yield f"{name} has been edited" if old else f"{name} was not recorded, so it may have been edited"
     elif old != new:
-        yield f"{name} has been edited" if name.endswith(".code") else f"{name} was {old}, and is now {new}"
+        yield f"{name} was {old}, and is now {new}"
 
 
 def _present(run: Run, patterns: Sequence[str]) -> str | None:

@@ -23,6 +23,7 @@ def upgrade_settings(stored: Record, run: Run) -> Record:
     if "classes" in stored:
         target = stored.get("target")
         upgraded["target"] = None if target is None else stored["classes"][target]
+        upgraded["reading"] = {}
         upgraded["head"] = _infer_head(stored, run)
         upgraded["decisions"] = stored_head(upgraded).describe_decisions()
     return upgraded
@@ -35,6 +36,8 @@ def upgrade_metrics(stored: Record) -> Metrics:
         "positive": classes[1] if len(classes) == 2 else None,
         "removal": None,
         "decisions": None,
+        "reading": {},
+        "answer_share": None,
         "per_class": {},
         "classifier_truncated": {},
     }
@@ -46,7 +49,7 @@ def stored_head(settings: Record) -> Head:
     return Head(
         tuple(settings["classes"]),
         tuple(settings["outputs"]),
-        head["sigmoid"],
+        head["activation"],
         tuple(head["labelled"]),
         head["positive"],
         head["threshold"],
@@ -60,7 +63,7 @@ def _infer_head(stored: Record, run: Run) -> Record:
     first_row = next(filter(None, rows), [1])
     sigmoid = NO_OUTPUT in stored["outputs"] or abs(sum(first_row) - 1) > SOFTMAX_ROUNDING
     return {
-        "sigmoid": sigmoid,
+        "activation": "sigmoid" if sigmoid else "softmax",
         "labelled": list(range(n_classes)),
         "positive": 1 if n_classes == 2 else None,
         "threshold": SIGMOID_THRESHOLD if sigmoid else None,

@@ -14,6 +14,9 @@ from idg_lightning.text.parsers.base import WordVectors
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Text
 
+VERSION = 2
+"""Raised whenever a parser gives other trees under the same settings."""
+
 
 class CachedParser(Parser):
     """The cache holds hashes and spans, and none of the text. `model` identifies the explained model."""
@@ -22,7 +25,7 @@ class CachedParser(Parser):
         self.parser = parser
         self.name = parser.name
         self.code = fingerprint_of_code(parser)
-        maker = self.settings(), model if parser.uses_model else None
+        maker = VERSION, self.settings(), model if parser.uses_model else None
         self.path = cache_folder() / "trees" / f"{parser.name}-{_hash(maker)}.jsonl"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.lock = FileLock(self.path.with_suffix(".lock"))
@@ -31,6 +34,9 @@ class CachedParser(Parser):
 
     def settings(self) -> dict[str, Any]:
         return self.parser.settings() | self.code
+
+    def use_device(self, device: str) -> None:
+        self.parser.use_device(device)
 
     def parse(self, texts: Sequence[Text], word_vectors: WordVectors) -> list[Tree]:
         keys = [_hash((text.string, text.spans)) for text in texts]

@@ -4,7 +4,7 @@ from collections import Counter
 
 import torch
 
-from idg_lightning.backends.huggingface import PROBE
+from idg_lightning.backends.transformer import PROBE
 from idg_lightning.callbacks.explain import Explain
 from idg_lightning.classifier import Classifier
 from idg_lightning.data.corpus import Corpus
@@ -28,6 +28,8 @@ def check_posts(corpus: Corpus, split: str, parser: str) -> None:
 
 
 def check_training(corpus: Corpus, model: ModelSettings) -> None:
+    if model.prompt is not None:
+        raise UserError("A prompted model is explained as it is. Set train=false, or leave model.prompt out.")
     if corpus.flags:
         raise UserError(
             f"Training takes one column of labels, and the data has a 0/1 column a class ({', '.join(corpus.flags)}). "
@@ -44,9 +46,9 @@ def check_training(corpus: Corpus, model: ModelSettings) -> None:
             raise UserError(f"The class {name!r} has under two training posts. Mend it if it is a typo, or add posts.")
     if model.rationale_weight and not any(post.rationale for post in corpus.splits["train"]):
         raise UserError("No training post has a rationale. Add them, or set model.rationale_weight=0.")
-    if model.activation == "sigmoid" or model.positive is not None:
+    if model.activation not in (None, "softmax") or model.positive is not None:
         raise UserError(
-            "Training fits a softmax, and model.positive and model.activation speak of a sigmoid head as it is. "
+            "Training fits a softmax, and model.positive and model.activation speak of a head as it is. "
             "Set train=false, or leave them out; data.positive names the positive class."
         )
 
@@ -56,9 +58,9 @@ def dry_run(
 ) -> None:
     """Explain one short text with the model that is about to be trained."""
     evaluate = settings.evaluate
-    EvaluationProtocol(evaluate.protocol, evaluate.removal, evaluate.high_order).check_methods(explain.methods)
     backend = explain.make_backend(classifier, data.test_dataloader().dataset, device)  # type: ignore[arg-type]
-    backend.require_removal(evaluate.removal)
+    protocol = EvaluationProtocol(evaluate.protocol, evaluate.removal, evaluate.high_order)
+    protocol.for_backend(backend).check_methods(explain.methods)
     methods = dict(explain.methods)
     if classifier.rationale_head is not None:  # its weights come with the training
         methods = {name: method for name, method in methods.items() if not isinstance(method, RationaleHead)}

@@ -29,6 +29,10 @@ class ModelSettings:
     positive: str | None
     activation: str | None = None
     threshold: float | None = None
+    prompt: Any = None
+    """A string, or a list of messages."""
+    answers: Any = None
+    chat: bool = True
 
     def __post_init__(self) -> None:
         _require_counts("model", self, "batch_size", "patience", "max_length")
@@ -49,6 +53,8 @@ class ExplainSettings:
     max_steps: int
     max_length: int | None
     precision: str
+    windows: Any
+    fixed: str | None
     token_budget: int | None
     batch_size: int
 

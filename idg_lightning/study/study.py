@@ -58,13 +58,13 @@ class Study:
         callbacks = {name: build(callback) for name, callback in settings.callbacks.items() if callback}
         self.explain: Explain = callbacks["explain"]
         self.tracker = build(settings.logger) if settings.logger else None
-        self.corpus: Corpus = build(settings.data)
-        can_train = bool(self.corpus.splits["train"] and self.corpus.classes)
+        as_it_is = {"train": False} if settings.model.prompt is not None and "train" in settings.data else {}
+        self.corpus: Corpus = build(settings.data, **as_it_is)  # no post is held out for a training that cannot be
+        can_train = bool(self.corpus.splits["train"] and self.corpus.classes) and settings.model.prompt is None
         self.train = can_train if settings.train is None else settings.train
         check_posts(self.corpus, settings.explain.split, self.explain.parser.name)
         if self.train:
             check_training(self.corpus, settings.model)
-        self.explain.parser.settings()  # fails now if the parser cannot load
 
         # Not before the callbacks' claims on the folder have passed, so that a refused command changes nothing.
         describe_job = LambdaCallback(on_test_batch_start=self._describe_job_once)
@@ -73,6 +73,8 @@ class Study:
         )
         self.ranks = self.trainer.strategy
         self.ranks.setup_environment()
+        self.explain.parser.use_device(str(self.ranks.root_device))
+        self.explain.parser.settings()  # fails now if the parser cannot load
         # Nodes start at different times, and so would name different folders.
         self.store = Run(self.ranks.broadcast(str(job.folder)))
         self.explain.folder = self.store.folder
@@ -99,7 +101,7 @@ class Study:
     def _load(self) -> tuple[Model, Tokenizer]:
         name = self.settings.model.name
         if not self.train:
-            return loading.load_trained(name)
+            return loading.load_trained(name, language_model=self.settings.model.prompt is not None)
         classes = self.corpus.data_classes()
         model, tokenizer = loading.load_for_training(name, classes.order_for_new_head())
         old_classes = ", ".join(model.config.id2label.values())
@@ -157,6 +159,9 @@ class Study:
             activation=options.activation,
             threshold=options.threshold,
             positive_output=options.positive,
+            prompt=options.prompt,
+            answers=options.answers,
+            chat=options.chat,
         )
         for sentence in classifier.head_for(self.corpus).describe_renaming():
             self._tell(sentence)
@@ -198,7 +203,7 @@ class Study:
         if self.corpus.skipped:
             rows = ", ".join(list(self.corpus.skipped)[:SKIPPED_ROWS_SHOWN])
             self._tell(f"Skipped as empty: {rows}. data.json lists all such rows.")
-        if self.settings.train is None and not self.train:
+        if self.settings.train is None and not self.train and self.settings.model.prompt is None:
             self._tell("There are no labelled training posts, so the model is explained as it is.")
 
     def _tell(self, sentence: str) -> None:

@@ -1,6 +1,6 @@
 """A tree as a set of nested word spans. Nothing here recurses, so depth is no limit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -72,10 +72,20 @@ class Tree:
         surplus[self.leaves] = 0
         return surplus
 
-    def first(self, n_words: int) -> "Tree":
-        """The tree over the first words alone."""
-        phrases = [(start, min(end, n_words)) for start, end in self.spans if start < n_words]
-        return Tree.over(n_words, phrases)
+    def part(self, start: int, end: int) -> "Tree":
+        """The tree over these words alone. A phrase that reaches past them is cut short."""
+        inside = [(max(a, start) - start, min(b, end) - start) for a, b in self.spans if a < end and start < b]
+        return Tree.over(end - start, inside)
+
+    @classmethod
+    def join(cls, trees: Sequence["Tree"]) -> "Tree":
+        """One root over the trees of texts that follow each other."""
+        phrases = []
+        n_words = 0
+        for tree in trees:
+            phrases += [(start + n_words, end + n_words) for start, end in tree.spans]
+            n_words += tree.n_words
+        return cls.over(n_words, phrases)
 
 
 def _parents(spans: list[Span], n_words: int) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """A text and the positions of its words."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,6 +43,8 @@ class Text:
 
     string: str
     spans: tuple[Span, ...]
+    second_start: int | None = None
+    """For a pair, the character at which its second text starts. A line break stands before it."""
 
     @classmethod
     def split(cls, string: str) -> "Text":
@@ -68,6 +71,12 @@ class Text:
             start += len(word) + 1
         return cls(" ".join(words), tuple(spans))
 
+    @classmethod
+    def pair(cls, first: "Text", second: "Text") -> "Text":
+        offset = len(first.string) + 1
+        second_spans = [(start + offset, end + offset) for start, end in second.spans]
+        return cls(f"{first.string}\n{second.string}", (*first.spans, *second_spans), offset)
+
     def __len__(self) -> int:
         return len(self.spans)
 
@@ -78,8 +87,28 @@ class Text:
     def phrase(self, start: int, end: int) -> str:
         return self.string[self.spans[start][0] : self.spans[end - 1][1]]
 
-    def first(self, n_words: int) -> "Text":
-        return Text(self.string[: self.spans[n_words - 1][1]], self.spans[:n_words])
+    def part(self, start: int, end: int) -> "Text":
+        """These words as a text of their own."""
+        offset = self.spans[start][0]
+        return Text(self.phrase(start, end), tuple((a - offset, b - offset) for a, b in self.spans[start:end]))
+
+    @property
+    def is_pair(self) -> bool:
+        return self.second_start is not None
+
+    def side_characters(self) -> list[Span]:
+        """Of the one text, or of each of a pair."""
+        if self.second_start is None:
+            return [(0, len(self.string))]
+        return [(0, self.second_start - 1), (self.second_start, len(self.string))]
+
+    def strings(self) -> tuple[str, ...]:
+        return tuple(self.string[start:end] for start, end in self.side_characters())
+
+    def sides(self) -> list[Span]:
+        """The words of the one text, or of each of a pair that has any."""
+        border = bisect_left(self.spans, (self.second_start or 0, 0))
+        return [(start, end) for start, end in ((0, border), (border, len(self))) if start < end]
 
     def sentences(self) -> list[Span]:
         """Spans of words, by our own rules. spaCy and Stanza find their own."""

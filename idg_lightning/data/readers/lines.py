@@ -1,5 +1,6 @@
 """A .txt file, or one without a suffix: one text a line, unless it is really a table."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,8 @@ from idg_lightning.data.readers.table import Row, Table
 from idg_lightning.data.readers.text_file import lines_of
 from idg_lightning.errors import UserError
 
+LABELLED_LINE = re.compile(r"__label__\S+ .*|-?\d[,;].*\D.*|.*\D[,;]-?\d")
+"""fastText's, or one that starts or ends with a digit behind a separator."""
 TABBED_SHARE = 0.25
 """Tabs in this share of the lines are columns. It is low, since labels may be blank and texts may span lines."""
 
@@ -28,6 +31,11 @@ def read_lines(path: Path, columns: Columns) -> Table:
         return read_separated(path, columns, "\t")
     if max(columns.positions.values(), default=1) > 1:
         return read_separated(path, columns)
+    if not columns.given and _has_labels_in_lines(path):
+        raise UserError(
+            f"Every line of {path.name} seems to hold a label beside its text. Choose columns by position, as in "
+            f"{how_to_name('text', '1')} and {how_to_name('label', '2')}; save fastText's labels as a column first."
+        )
 
     def rows() -> Iterator[Row]:
         for row, line in enumerate(lines_of(path), 1):
@@ -43,6 +51,11 @@ def _has_header(path: Path, columns: Columns) -> bool:
         return False
     roles = columns.roles_named(layout.header.names)
     return "text" in roles and (layout.separator == "\t" or len(roles) > 1 or "text" in columns.given)
+
+
+def _has_labels_in_lines(path: Path) -> bool:
+    lines = [line.strip() for line in islice(lines_of(path), SAMPLE) if line.strip()]
+    return len(lines) > 1 and all(map(LABELLED_LINE.fullmatch, lines))
 
 
 def _has_tab_columns(path: Path) -> bool:

@@ -1,0 +1,121 @@
+"""Weights as they are: in half precision, with adapters, quantised, offloaded, compiled and wrapped."""
+
+import copy
+
+import accelerate
+import peft
+import pytest
+import torch
+import transformers as hf
+
+from benchmarks import architectures
+from idg_lightning import Explainer, UserError
+from tests import tiny
+
+TEXT = "you are not a fool"
+
+
+def own_probability(model, tokenizer, target=1):
+    return tiny.own_logits((model, tokenizer), [TEXT]).float().softmax(1)[0, target].item()
+
+
+def held_bytes(explainer):
+    """Of every distinct storage that the explainer's networks hold."""
+    tensors = []
+    for route in (explainer.engine.backend.exact, explainer.engine.backend.fast):
+        tensors += route.network.model.parameters()
+        for layer in route.network.layers.values():
+            tensors += [layer.weight, *(layer.packed or {}).values()]
+    return {tensor.untyped_storage().data_ptr(): tensor.untyped_storage().nbytes() for tensor in tensors}
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("family", ["bert", "gpt2", "modernbert"])
+def test_half_precision_weights_are_shared_and_computed_on_in_fp32(family, dtype):
+    model, tokenizer = tiny.make_classifier(family)
+    model.to(dtype)
+    widened = copy.deepcopy(model).float()
+    explainer = Explainer(model, tokenizer, "ig", precision="bf16")
+    explainer.engine.backend.tune()
+    assert explainer.explain(TEXT, 1).probability == pytest.approx(own_probability(widened, tokenizer), abs=1e-5)
+    shared, copied = (Explainer(one, tokenizer, "ig", precision=32).explain(TEXT) for one in (model, widened))
+    assert shared.word_scores == pytest.approx(copied.word_scores, abs=1e-4)
+
+    users = {weight.untyped_storage().data_ptr(): weight.nbytes for weight in model.parameters()}
+    extra = sum(size for pointer, size in held_bytes(explainer).items() if pointer not in users)
+    assert extra < 0.15 * sum(users.values())
+    assert all(weight.dtype == dtype and weight.grad is None and weight.requires_grad for weight in model.parameters())
+    with torch.no_grad():
+        next(model.parameters()).add_(1)
+    with pytest.raises(UserError, match="weights have changed"):
+        explainer.explain(TEXT)
+
+
+def test_a_folder_loads_in_its_own_dtype(tmp_path):
+    model, tokenizer = tiny.make_classifier()
+    for part in (model.bfloat16(), tokenizer):
+        part.save_pretrained(tmp_path)
+    assert Explainer.from_pretrained(tmp_path, "ig").engine.backend.weights.model.dtype == torch.bfloat16
+
+
+@pytest.mark.parametrize("with_config", [False, True])
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+def test_an_adapter_with_three_classes_loads_from_its_folder(family, with_config, tmp_path):
+    classifier, tokenizer = tiny.make_classifier(family)
+    for part in (classifier.base_model, tokenizer):
+        part.save_pretrained(tmp_path / "base")
+    base = hf.AutoModelForSequenceClassification.from_pretrained(tmp_path / "base", id2label=dict(enumerate("xyz")))
+    model = peft.get_peft_model(base, peft.LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
+    for weight in base.classifier.parameters():
+        torch.nn.init.normal_(weight.requires_grad_(False))
+    model.save_pretrained(tmp_path / "adapter")
+    if with_config:
+        base.config.save_pretrained(tmp_path / "adapter")
+    for explainer in (Explainer.from_pretrained(tmp_path / "adapter", "ig"), Explainer(model, tokenizer, "ig")):
+        e = explainer.explain(TEXT, 2)
+        assert e.probability == pytest.approx(own_probability(model, tokenizer, 2), abs=1e-5) and all(e.word_scores)
+    assert Explainer.from_pretrained(tmp_path / "adapter", "ig").labels[2] == ("z" if with_config else "LABEL_2")
+
+
+def test_an_adapter_without_a_trained_head_is_refused(bert, tmp_path):
+    for part in (copy.deepcopy(bert[0]).base_model, bert[1]):
+        part.save_pretrained(tmp_path / "base")
+    peft.get_peft_model(hf.AutoModel.from_pretrained(tmp_path / "base"), peft.LoraConfig()).save_pretrained(
+        tmp_path / "a"
+    )
+    with pytest.raises(UserError, match="untrained head"):
+        Explainer.from_pretrained(tmp_path / "a", "ig")
+
+
+@pytest.mark.parametrize("wrap", [torch.compile, torch.nn.DataParallel])
+def test_a_wrapped_model_is_the_one_inside(bert, wrap):
+    assert Explainer(wrap(bert[0]), bert[1], "ig").explain(TEXT) == Explainer(*bert, "ig").explain(TEXT)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+@pytest.mark.parametrize("name", ["quantised", "offloaded"])
+def test_a_model_that_gives_no_gradients_takes_masks_and_says_why(bert, name, tmp_path):
+    model = copy.deepcopy(bert[0])
+    if name == "quantised":
+        model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
+    else:
+        accelerate.disk_offload(model, tmp_path, execution_device="cpu")
+    expected = own_probability(model, bert[1])
+    e = Explainer(model.train(), bert[1], "interaction", "right").explain(TEXT, 1)
+    assert e.probability == pytest.approx(expected, abs=1e-6) and all(e.word_scores) and model.training
+    with pytest.raises(UserError, match=f"IDG needs the model's gradients .* because it is {name}"):
+        Explainer(model, bert[1], parser="right")
+
+
+def test_any_other_wrapper_is_refused_by_name(bert):
+    with pytest.raises(UserError, match="A Sequential is no transformers model"):
+        Explainer(torch.nn.Sequential(bert[0]), bert[1], "ig")
+
+
+@pytest.mark.parametrize("model_type", ["longformer", "big_bird", "gemma3", "qwen3_5", "deberta-v2", "mixtral"])
+def test_architectures_equal_their_own_forward_pass(model_type):
+    assert architectures.check(*architectures.tiny_model(model_type)) == "every method"
+
+
+def test_an_encoder_decoder_takes_masks():
+    assert architectures.check(*architectures.tiny_model("bart")).startswith("masks only")
