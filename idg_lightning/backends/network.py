@@ -12,8 +12,8 @@ from idg_lightning.backends.loading import quietly
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.backends.weights import Weights
 
-EAGER_UP_TO_TOKENS = 1024
-"""On a CPU the fused attention kernel's backward pass is a quarter slower overall, and pays only in memory."""
+EAGER_UP_TO_TOKENS = 256
+"""On a CPU the fused attention kernel is a quarter slower on short rows. On long ones it saves a gigabyte."""
 
 
 class CannotSubstitute(Exception):
