@@ -9,7 +9,9 @@ train: false
 predict: []
 model:
   name: HuggingFaceTB/SmolLM2-135M-Instruct
-  prompt: "Review: {text}\nIs this review positive or negative? Answer with one word."
-  answers: {negative: Negative, positive: Positive}
+  prompt:  # the best of three on validation sentences
+    - {role: user, content: "Is this movie review positive or negative?\n{text}"}
+    - {role: assistant, content: "The review is"}
+  answers: {negative: " negative", positive: " positive"}
 explain:
-  limit: 100
+  limit: 40
