@@ -35,6 +35,7 @@ class AnswerNetwork(Network):
         self.answer_ids = list(answer_ids)
         self.output_layer = self.model.get_output_embeddings()
         self.layers.pop(self.output_layer, None)
+        self._own_output = self.output_layer.forward
         self.output_layer.forward = self._answer_logits
         self.prefix_length = 0
         self._prefix: Any = None
@@ -69,6 +70,9 @@ class AnswerNetwork(Network):
 
     def _answer_logits(self, states: torch.Tensor) -> torch.Tensor:
         last = states[np.arange(len(states)), self._last_tokens][:, None]  # (rows, 1, dimensions)
+        if type(self.output_layer) is not torch.nn.Linear:  # such as one with an adapter
+            whole = self._own_output(last)
+            return whole if self._with_vocabulary else whole[:, :, self.answer_ids]
         weight = self.output_layer.weight
         bias = self.output_layer.bias
         wanted: list[Any] = [self.answer_ids]

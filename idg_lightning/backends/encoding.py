@@ -34,6 +34,15 @@ class Window(NamedTuple):
     encoded: "Encoded"
 
 
+class Leftover(NamedTuple):
+    """The prompt's part of a token that also holds text, such as the quote of `."`. It stays when the word goes."""
+
+    token: int
+    """Counted from the input's end, as a negative index."""
+    is_after: bool
+    ids: list[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Encoded:
     """Exactly what the model's tokenizer gives, and which word each token belongs to."""
@@ -51,6 +60,14 @@ class Encoded:
     fixed_side_is_cut: bool = False
     windows: tuple[Window, ...] = ()
     """If there are any, the model reads these, and never `ids` at once."""
+    leftovers: tuple[Leftover, ...] = ()
+    fault: str | None = None
+    """Why the model cannot read the text, which then has no tokens."""
+
+    @classmethod
+    def unreadable(cls, text: Text, fault: str) -> "Encoded":
+        nothing = np.zeros(0, np.int64)
+        return cls(text, nothing, None, nothing, len(text), fault=fault)
 
     @property
     def is_cut(self) -> bool:
@@ -97,7 +114,7 @@ def join_tokens_to_words(text: Text, tokens: Tokens) -> Encoded:
 
 def hold_fixed(encoded: Encoded, side: str) -> Encoded:
     """The `first` or `second` text of a pair stays in the input as it is, and has no words."""
-    if not encoded.text.is_pair:
+    if not encoded.text.is_pair or encoded.fault:
         return encoded
     first, second = encoded.text.sides()
     seen = {first: first[1] - encoded.unseen_in_first, second: encoded.n_seen}
@@ -111,6 +128,7 @@ def hold_fixed(encoded: Encoded, side: str) -> Encoded:
         np.where(is_free, encoded.word_of_token - start, NO_WORD),
         seen[free] - start,
         fixed_side_is_cut=seen[fixed] < fixed[1],
+        leftovers=encoded.leftovers,
     )
 
 

@@ -28,6 +28,12 @@ def attention_depends_on_length(model: Model) -> bool:
     return getattr(model.config, "attention_type", None) == SPARSE_ATTENTION
 
 
+def positions_depend_on_length(model: Model) -> bool:
+    """Phi-3's rotations change past a length, so a row's cached beginning or its padding would change them."""
+    rope = getattr(model.config.get_text_config(), "rope_parameters", None) or {}
+    return rope.get("rope_type") in ("longrope", "dynamic")
+
+
 @contextmanager
 def calling(model: Model, tokens: TokenBatch) -> Iterator[None]:
     """Around one forward pass. Some models fail on inputs that they never met, such as one with no word."""

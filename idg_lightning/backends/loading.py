@@ -57,6 +57,18 @@ def load_for_training(name: str, classes: Sequence[str]) -> tuple[Model, Tokeniz
     return model, tokenizer
 
 
+def gives_scores(name: str, activation: str | None) -> bool:
+    """Whether the model has a regression head, without loading its weights."""
+    from transformers import AutoConfig
+
+    if activation is not None:
+        return activation == "none"
+    try:
+        return AutoConfig.from_pretrained(name, trust_remote_code=False).problem_type == "regression"
+    except (OSError, ValueError):  # loading the model will say what is wrong
+        return False
+
+
 def class_settings(classes: Sequence[str]) -> dict[str, Any]:
     """What a config says of a softmax over `classes`."""
     return {

@@ -11,7 +11,7 @@ from torch import nn
 
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.hardware import gradient_mode
-from idg_lightning.backends.inputs import attention_depends_on_length
+from idg_lightning.backends.inputs import attention_depends_on_length, positions_depend_on_length
 from idg_lightning.backends.linear import FrozenLinear
 from idg_lightning.backends.network import Network
 from idg_lightning.backends.tokens import TokenBatch, select_tokens
@@ -67,7 +67,7 @@ class Shortcuts:
     @cached_property
     def ignores_padding(self) -> bool:
         """False for models that pool the last position, such as XLNet: they get rows of equal length."""
-        if attention_depends_on_length(self.network.model):
+        if attention_depends_on_length(self.network.model) or positions_depend_on_length(self.network.model):
             return False
         present = np.ones((2, len(self.probe.ids)), bool)
         present[0, 2:-1] = False  # a short row above a long one

@@ -62,14 +62,27 @@ def replace_words(text: Encoded, masks: np.ndarray, filler: int) -> TokenBatch:
     """Each word that a mask (masks, words) removes becomes one `filler`, which is still attended to."""
     kept = _kept_tokens(text, masks)
     starts_word = np.diff(text.word_of_token, prepend=NO_WORD) != 0
-    return select_tokens(text, kept | starts_word, np.where(kept, text.ids, filler))
+    return _with_leftovers(text, kept, kept | starts_word, np.where(kept, text.ids, filler))
 
 
 def delete_words(text: Encoded, masks: np.ndarray, placeholder: int) -> TokenBatch:
     """A row of no tokens cannot run, and GPT-2 adds none of its own. Such a row holds one `placeholder`."""
-    rows = select_tokens(text, _kept_tokens(text, masks))
+    kept = _kept_tokens(text, masks)
+    rows = _with_leftovers(text, kept, kept, None)
     empty = rows.lengths == 0
     return replace(rows, contents=np.where(empty[:, None], placeholder, rows.contents), lengths=rows.lengths + empty)
+
+
+def _with_leftovers(text: Encoded, kept: np.ndarray, present: np.ndarray, contents: np.ndarray | None) -> TokenBatch:
+    """As `select_tokens`, with the prompt's part of each token that is not kept."""
+    if not text.leftovers:
+        return select_tokens(text, present, contents)
+    tokens = [len(text.ids) + one.token for one in text.leftovers for _ in one.ids]
+    places = np.add(tokens, [one.is_after for one in text.leftovers for _ in one.ids])
+    ids = [token for one in text.leftovers for token in one.ids]
+    longer = replace(text, ids=np.insert(text.ids, places, ids))
+    contents = None if contents is None else np.insert(contents, places, ids, axis=1)
+    return select_tokens(longer, np.insert(present, places, ~kept[:, tokens], axis=1), contents)
 
 
 def _kept_tokens(text: Encoded, masks: np.ndarray) -> np.ndarray:

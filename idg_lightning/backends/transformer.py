@@ -51,6 +51,8 @@ class TransformerBackend(Backend):
         """The tokens that every input begins with, and that `encode` leaves out because they have been run."""
         self.probe_text = Text.pair(PROBE, PROBE) if prompt and prompt.takes_pairs else PROBE
         self.probe = self._encode([self.probe_text])[0]
+        if self.probe.fault:
+            raise UserError(f"Not even a short text can be read: {self.probe.fault}.")
 
     def settings(self) -> dict[str, Any]:
         settings = self.prompt.settings() if self.prompt else {}
@@ -104,11 +106,11 @@ class TransformerBackend(Backend):
         """Called before rows of these lengths run. Says whether they may be padded to one length."""
 
     def _encode(self, texts: Sequence[Text]) -> list[Encoded]:
-        limit = None if self.options.windows else self.max_length
+        may_cut = not self.options.windows
         if self.prompt:
-            encoded = [self.prompt.encode(text, limit) for text in texts]
+            encoded = [self.prompt.encode(text, self.max_length, may_cut) for text in texts]
         else:
-            encoded = encode(self.tokenizer, texts, limit)
+            encoded = encode(self.tokenizer, texts, self.max_length if may_cut else None)
         if self.options.fixed:
             encoded = [hold_fixed(text, self.options.fixed) for text in encoded]
         if self.options.windows:
@@ -116,9 +118,11 @@ class TransformerBackend(Backend):
         return [self._without_prefix(text) for text in encoded] if len(self.shared_prefix) else encoded
 
     def _without_prefix(self, text: Encoded) -> Encoded:
+        if text.fault:
+            return text
         length = len(self.shared_prefix)
         if not np.array_equal(text.ids[:length], self.shared_prefix) or text.in_word[:length].any():
-            raise UserError("The text changes how the prompt before it is tokenized. Put a word before {text}.")
+            return Encoded.unreadable(text.text, "it changes how the prompt is tokenized. Put a word before {text}")
         windows = tuple(window._replace(encoded=self._without_prefix(window.encoded)) for window in text.windows)
         return replace(text.with_tokens(slice(length, None)), windows=windows)
 

@@ -21,7 +21,7 @@ def with_windows(encoded: Encoded, max_length: int | None) -> Encoded:
         raise UserError("Windows move over one text of a long pair. Hold the other fixed: fixed=first or fixed=second.")
     room = max_length - int((~encoded.in_word).sum())
     if room < 1:
-        raise UserError(f"The prompt or the fixed text alone fills the limit of {max_length} tokens. Shorten it.")
+        return Encoded.unreadable(encoded.text, f"the prompt or the fixed text alone fills {max_length} tokens")
     spans = _word_spans(encoded.tokens_per_word, room)
     # Each overlap is split in the middle.
     borders = [0, *((next_start + end) // 2 for (_, end), (next_start, _) in pairwise(spans)), len(encoded.text)]

@@ -9,6 +9,7 @@ from idg_lightning.classes import DataClasses
 from idg_lightning.cli.arguments import COLUMN_ROLES
 from idg_lightning.data import files
 from idg_lightning.data.corpus import Corpus, Post, fingerprint
+from idg_lightning.data.labels import ScoresAsLabels
 from idg_lightning.errors import UserError
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.words import Text
@@ -39,7 +40,15 @@ def _of_file(options: Namespace) -> Source:
     for role in COLUMN_ROLES:
         name = getattr(options, f"{role}_column")
         columns[role] = False if name == "none" else name
-    file = files.PostFile(options.input, columns, options.classes, options.rationale_form, options.config)
+    reading = options.classes, options.rationale_form, options.config
+    try:
+        file = files.PostFile(options.input, columns, *reading)
+    except ScoresAsLabels:
+        from idg_lightning.backends.loading import gives_scores
+
+        if not gives_scores(options.model, options.activation):
+            raise
+        file = files.PostFile(options.input, {**columns, "label": False}, *reading)
     n_posts = file.sizes[options.split] if options.split else sum(file.sizes.values())
     if not n_posts:
         raise UserError(f"{options.input} has no {options.split} split. Choose another, or leave --split out.")

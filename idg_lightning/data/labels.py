@@ -23,6 +23,10 @@ SCALE_COLUMNS = ("sentiment", "polarity")
 LIST_CLASSES = "data.classes=[A,B] (--classes)"
 
 
+class ScoresAsLabels(UserError):
+    """A label column holds numbers that are no classes."""
+
+
 def label_key(cell: Any) -> str:
     """The form in which labels are compared: spreadsheets turn 1 into 1.0, and people type Toxic beside toxic.
 
@@ -148,9 +152,8 @@ class LabelSurvey:
                 return
             if "," in self.first_seen[key][1]:
                 raise self._error(key, f"which is a share or several labels, not one class. {several}")
-            raise self._error(
-                key, f"which is a share or a score, not a class. Round such labels, list them in {LIST_CLASSES}"
-            )
+            cause = f"which is a share or a score, not a class. Round such labels, list them in {LIST_CLASSES}"
+            raise ScoresAsLabels(str(self._error(key, cause)))
         parts = LIST_SEPARATOR.split(key)
         are_labels = all(part in self.counts or NUMBER.fullmatch(part) for part in parts)
         is_list = key.startswith(("[", "{", "(")) and "," in key

@@ -58,9 +58,10 @@ class Study:
         callbacks = {name: build(callback) for name, callback in settings.callbacks.items() if callback}
         self.explain: Explain = callbacks["explain"]
         self.tracker = build(settings.logger) if settings.logger else None
-        as_it_is = {"train": False} if settings.model.prompt is not None and "train" in settings.data else {}
-        self.corpus: Corpus = build(settings.data, **as_it_is)  # no post is held out for a training that cannot be
-        can_train = bool(self.corpus.splits["train"] and self.corpus.classes) and settings.model.prompt is None
+        gives_scores = not settings.train and loading.gives_scores(settings.model.name, settings.model.activation)
+        self.is_trainable = settings.model.prompt is None and not gives_scores
+        self.corpus = self._load_corpus(with_labels=not gives_scores)
+        can_train = bool(self.corpus.splits["train"] and self.corpus.classes) and self.is_trainable
         self.train = can_train if settings.train is None else settings.train
         check_posts(self.corpus, settings.explain.split, self.explain.parser.name)
         if self.train:
@@ -97,6 +98,14 @@ class Study:
                     self._fit(model, tokenizer, origin)
                 model, tokenizer = loading.load_trained(str(self.store.folder / "model"))
             self._test(model, tokenizer)
+
+    def _load_corpus(self, with_labels: bool) -> Corpus:
+        changes: dict[str, Any] = {}
+        if not self.is_trainable and "train" in self.settings.data:
+            changes["train"] = False  # no post is held out for a training that cannot be
+        if not with_labels and "columns" in self.settings.data:
+            changes["columns"] = {"label": False}
+        return build(self.settings.data, **changes)
 
     def _load(self) -> tuple[Model, Tokenizer]:
         name = self.settings.model.name
@@ -203,7 +212,7 @@ class Study:
         if self.corpus.skipped:
             rows = ", ".join(list(self.corpus.skipped)[:SKIPPED_ROWS_SHOWN])
             self._tell(f"Skipped as empty: {rows}. data.json lists all such rows.")
-        if self.settings.train is None and not self.train and self.settings.model.prompt is None:
+        if self.settings.train is None and not self.train and self.is_trainable:
             self._tell("There are no labelled training posts, so the model is explained as it is.")
 
     def _tell(self, sentence: str) -> None:
