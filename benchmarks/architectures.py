@@ -113,7 +113,7 @@ def own_log_odds(model: Any, tokenizer: Any, text: str) -> float:
 
 def check(model: Any, tokenizer: Any) -> str:
     """What works. Raises `AssertionError` on a wrong result, and `UserError` on a refusal."""
-    explainer = Explainer(model, tokenizer, "interaction", "flat", precision=32, context=1)
+    explainer = Explainer(model, tokenizer, "occlusion", precision=32, removal="delete")
     backend = explainer.engine.backend
     backend.tune()
     for text, explanation in zip(TEXTS, explainer.explain_many(TEXTS, target="b"), strict=True):
@@ -133,7 +133,13 @@ def check(model: Any, tokenizer: Any) -> str:
     for dtype in (torch.float32, torch.bfloat16):
         with suppress(UserError):  # some models do not run in bf16 at all, which is no crash of ours
             Explainer(deepcopy(model).to(dtype), tokenizer, IG(n_steps=4)).explain_many(TEXTS)
-    return "every method"
+    refused = []
+    for method in ("lrp", "attention_rollout"):
+        try:
+            Explainer(backend, None, method, "right").explain_many(TEXTS)
+        except UserError:
+            refused.append(method)
+    return f"all but {' and '.join(refused)}" if refused else "every method"
 
 
 def _require_close(what: str, ours: Any, theirs: float, slack: float = 0.0) -> None:

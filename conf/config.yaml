@@ -39,6 +39,7 @@ evaluate:
   removal: auto  # pad, mask or delete; auto is pad, or delete for a model that has no pad token to use
   max_failures: 0.2
   high_order: null  # the methods whose tree levels are scored; null is all that score phrases
+  normalised: false  # add faithfulness between the worst and the best word order; thousands of masks a post
 
 hydra:
   output_subdir: null

@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from idg_lightning.api.frames import to_frame
     from idg_lightning.api.results import Results
     from idg_lightning.explanation import Explanation, Phrase
+    from idg_lightning.flipping import Edit
 
-__all__ = ["Explainer", "Explanation", "Phrase", "Results", "UserError", "evaluate", "to_frame"]
+__all__ = ["Edit", "Explainer", "Explanation", "Phrase", "Results", "UserError", "evaluate", "to_frame"]
 
 _MODULES = {
+    "Edit": "flipping",
     "Explainer": "api.explainer",
     "Explanation": "explanation",
     "Phrase": "explanation",

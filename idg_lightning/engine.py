@@ -56,15 +56,22 @@ class Outcome:
     failures: dict[str, str] = field(default_factory=dict)
     answer_share: float | None = None
 
+    @property
+    def why_unread(self) -> str:
+        """Why there are no probabilities."""
+        if len(self.encoded.ids):
+            return "the model's output is not finite"
+        return self.encoded.fault or "the text has no tokens"
+
 
 class _Job(NamedTuple):
     request: Request
     outcome: Outcome
     methods: list[str]
 
-    def case(self, encoded: Encoded) -> Case:
+    def case(self, encoded: Encoded, budget_share: float = 1.0) -> Case:
         assert self.outcome.target is not None
-        return Case(encoded, self.outcome.target, self.request.id)
+        return Case(encoded, self.outcome.target, self.request.id, budget_share)
 
 
 class _Task(NamedTuple):
@@ -114,8 +121,7 @@ class Engine:
         for request, outcome in zip(requests, outcomes, strict=True):
             lacking = [name for name in self.methods if name not in outcome.explanations]
             if outcome.probabilities is None:
-                cause = "the model's output is not finite" if len(outcome.encoded.ids) else "the text has no tokens"
-                outcome.failures |= dict.fromkeys(lacking, cause)
+                outcome.failures |= dict.fromkeys(lacking, outcome.why_unread)
             elif lacking:
                 jobs.append(_Job(request, outcome, lacking))
         for chunk in _chunks(jobs, self.backend.tokens_at_once):
@@ -159,9 +165,11 @@ class Engine:
         at_once = [name for name in job.methods if name not in by_window]
         (attributions,) = self._attribute([_Task(job.case(job.outcome.encoded), tree, at_once)])
         results = defaultdict(list)
-        for window in job.outcome.encoded.windows:
+        encoded = job.outcome.encoded
+        budget_share = len(encoded.ids) / sum(len(window.encoded.ids) for window in encoded.windows)
+        for window in encoded.windows:
             window_tree = tree.part(*window.words)
-            (of_window,) = self._attribute([_Task(job.case(window.encoded), window_tree, by_window)])
+            (of_window,) = self._attribute([_Task(job.case(window.encoded, budget_share), window_tree, by_window)])
             for name, attribution in of_window.items():
                 results[name].append(WindowResult(window, window_tree, attribution))
         return attributions | {name: join_windows(tree, own) for name, own in results.items()}
@@ -284,7 +292,12 @@ def _phrases(text: Text, tree: Tree, attribution: Attribution) -> list[Phrase]:
     columns = []
     for numbers in (values, attribution.scores, attribution.interactions, attribution.pushes):
         columns.append([None] * len(tree.spans) if numbers is None else numbers.tolist())
+    estimated = [False] * len(tree.spans) if attribution.estimated is None else attribution.estimated.tolist()
     phrases = []
-    for (start, end), *numbers in zip(tree.spans, *columns, strict=True):
-        phrases.append(Phrase(start, end, text.phrase(start, end), *numbers))
+    for (start, end), is_estimated, *numbers in zip(tree.spans, estimated, *columns, strict=True):
+        value, score, interaction, push = numbers
+        offsets = text.characters(start, end)
+        phrases.append(
+            Phrase(start, end, text.phrase(start, end), value, score, interaction, push, offsets, is_estimated)
+        )
     return phrases

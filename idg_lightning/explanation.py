@@ -6,9 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from idg_lightning.draw.view import View
-from idg_lightning.errors import UserError
+from idg_lightning.draw.view import FULL_COLOUR, View
+from idg_lightning.errors import UserError, require_count
 from idg_lightning.formats import Record, read_json, write_json
+from idg_lightning.highlights import find_highlights
 from idg_lightning.text.literal import literal
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 OPTIONAL_FIELDS = ("predicted", "output", "answer_share", "second_start", "unseen_in_first", "n_windows")
 """Those that are saved only where they apply."""
+LEAST_UNDECIDED_PUSH = 0.1
+"""Of the push that gets full colour. Less is no highlight for a class that the model did not decide for."""
 
 
 class Phrase(NamedTuple):
@@ -32,6 +35,10 @@ class Phrase(NamedTuple):
     """What the phrase adds beyond its parts, from the `interaction` method."""
     push: float | None = None
     """From IDG, whose scores are shares: the phrase's net push on the explained output, in that output's units."""
+    offsets: Span = (0, 0)
+    """Its characters in the text."""
+    estimated: bool = False
+    """From `interaction`: whether the budget ran out before the phrase was measured."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,11 +87,35 @@ class Explanation:
         pushes = [self.phrases[leaf].push for leaf in self.tree.leaves]
         return [score if push is None else push for score, push in zip_longest(self.word_scores, pushes)]
 
+    def highlights(self, limit: int = 5) -> list[Phrase]:
+        """The few disjoint runs of words that speak most for `label`, strongest first. They need not be tree nodes.
+
+        Each one's `score` and `push` are the sum of its words' pushes.
+        """
+        require_count("limit", limit)
+        text = Text(self.text, tuple(self.offsets), self.second_start)
+        pushes = self.word_pushes
+        least = 0.0
+        if self.predicted is not None and self.label not in self.predicted:
+            least = LEAST_UNDECIDED_PUSH * FULL_COLOUR.get(self._unit or "", 0)
+        phrases = []
+        for start, end in find_highlights(text, pushes, least)[:limit]:
+            push = sum(pushes[start:end])
+            offsets = text.characters(start, end)
+            phrases.append(Phrase(start, end, text.phrase(start, end), push, push, push=push, offsets=offsets))
+        return phrases
+
+    @property
+    def _unit(self) -> str | None:
+        """What the pushes are changes of. IDG's scores are shares, so without its pushes there is no unit."""
+        in_units = self.phrases[0].push is not None or self.settings.get("class") != "IDG"
+        return self.settings.get("output") if in_units else None
+
     # Saving
 
     def to_dict(self) -> Record:
         record = {item.name: getattr(self, item.name) for item in fields(self)}
-        record["phrases"] = [_without_none(phrase._asdict()) for phrase in self.phrases]
+        record["phrases"] = [_phrase_record(phrase) for phrase in self.phrases]
         for name in OPTIONAL_FIELDS:
             if record[name] is None:
                 del record[name]
@@ -95,9 +126,11 @@ class Explanation:
         try:
             known = {item.name: record[item.name] for item in fields(cls) if item.name in record}
             known["offsets"] = [tuple(span) for span in record["offsets"]]
-            known["phrases"] = [Phrase(**phrase) for phrase in record["phrases"]]
+            text = Text(record["text"], tuple(known["offsets"]))
+            phrases = [Phrase(**phrase) for phrase in record["phrases"]]
+            known["phrases"] = [one._replace(offsets=text.characters(one.start, one.end)) for one in phrases]
             return cls(**known)
-        except (KeyError, TypeError) as error:
+        except (IndexError, KeyError, TypeError) as error:
             raise UserError(f"This is not a whole explanation ({error}). Give one that we saved.") from error
 
     def save(self, path: str | Path) -> None:
@@ -112,8 +145,6 @@ class Explanation:
     def view(self) -> View:
         """What the pictures show: pushes in the model's own units, where the method has them."""
         root = self.phrases[0]
-        # IDG's scores are shares of the whole. Without its pushes there are no units to show.
-        in_units = root.push is not None or self.settings.get("class") != "IDG"
         return View(
             text=Text(self.text, tuple(self.offsets), self.second_start),
             unseen_in_first=self.unseen_in_first or 0,
@@ -121,9 +152,10 @@ class Explanation:
             label=self.label,
             headline=self._headline(),
             pushes=[phrase.score if phrase.push is None else phrase.push for phrase in self.phrases],
-            output=self.settings.get("output") if in_units else None,
+            output=self._unit,
             interactions=None if root.interaction is None else [phrase.interaction or 0 for phrase in self.phrases],
             values=None if root.push is None else [phrase.value for phrase in self.phrases],
+            estimated=frozenset(node for node, phrase in enumerate(self.phrases) if phrase.estimated),
         )
 
     def plot(self) -> "Figure":
@@ -163,5 +195,7 @@ class Explanation:
         return " · ".join(parts)
 
 
-def _without_none(record: Record) -> Record:
+def _phrase_record(phrase: Phrase) -> Record:
+    """With what applies to it. Its offsets follow from the words'."""
+    record = phrase._asdict() | {"offsets": None, "estimated": phrase.estimated or None}
     return {name: value for name, value in record.items() if value is not None}

@@ -171,7 +171,7 @@ def test_batches_shrink_when_memory_runs_out(bert, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "call", "message"),
     [
-        ({"method": "lime"}, {}, "Choose from: idg"),
+        ({"method": "anchors"}, {}, "Choose from: idg"),
         ({"baseline": "blur"}, {}, "baseline=blur"),
         ({"tolerance": 0}, {}, "tolerance=0"),
         ({"method": "shap", "n_steps": 3}, {}, "no option n_steps"),

@@ -190,10 +190,9 @@ def test_interaction_equals_its_closed_form(bert):
     pair = {(i, j): 2 * 0.3 * along[i] * along[j] for i, j in combinations(range(3), 2)}
     explainer = Explainer(model, tokenizer, "interaction", context=0.25, removal="delete", precision=32)
     explanation = explainer.explain("not bad plot", 1, "(S (X not bad) plot)")
-    root, not_bad, first = explanation.phrases[:3]
+    root, not_bad = explanation.phrases[:2]
     assert not_bad.interaction == pytest.approx(pair[0, 1], abs=1e-4)
     assert root.interaction == pytest.approx(pair[0, 2] + pair[1, 2], abs=1e-4)
-    assert explanation.word_scores[0] == pytest.approx(first.score + 0.25 * (pair[0, 1] + pair[0, 2]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("removal", "filler"), [("pad", "[PAD]"), ("mask", "[MASK]"), ("delete", "")])
@@ -228,4 +227,4 @@ def test_captum_adapter_makes_words_the_features(bert):
         occlusion = Explainer(model, bert[1], Captum(name="Occlusion", baseline="zero", options=options), precision=32)
         assert occlusion.explain(TEXT).word_scores == pytest.approx(ig, abs=1e-4)
     with pytest.raises(UserError, match="takes a function"):
-        Captum(name="DeepLift")
+        Captum(name="GuidedBackprop")

@@ -113,6 +113,18 @@ def test_a_regression_head_in_the_study_and_the_command(study, explain, tmp_path
     assert explain("you fool", "--method", "ig", model=folder)[1].startswith("reward = ")
 
 
+@pytest.mark.parametrize("labels", [("0.07", "0.5"), ("1", "5")])
+def test_a_regression_head_is_explained_as_it_is_whatever_the_file_s_labels(study, explain, tmp_path, labels):
+    folder = tiny.save_classifier(tmp_path / "model", labels=["reward"], problem_type="regression")
+    texts = [row["text"] for row in tiny.sample_rows()[:2]]
+    file = tiny.write_rows(tmp_path / "scores.csv", ["text", "label"], zip(texts, labels, strict=True))
+    code, out, _ = explain("--input", file, "--method", "random", model=folder)
+    assert code == 0 and out.count("reward = ") == 2
+    run = study(tmp_path / "run", f"model.name={folder}", f"data.path={file}", "explainer=random").succeeded()
+    outputs = [one["output"] for one in run.lines("explanations/random")]
+    assert outputs == pytest.approx(tiny.own_logits(folder, texts)[:, 0], abs=1e-5)
+
+
 def test_no_phrase_ends_inside_a_token():
     pieces = ["<unk>", "<pad>", "我", "不喜欢", "电影", "。"]
     core = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=0))
@@ -129,7 +141,7 @@ def test_no_phrase_ends_inside_a_token():
 def test_bertweet_s_slow_tokenizer(tmp_path):
     tokenizer = make_bertweet_tokenizer(tmp_path, normalization=True)
     model, _ = tiny.make_classifier("roberta", vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id)
-    explainer = Explainer(model, tokenizer, "interaction", "induced", context=1, precision=32)
+    explainer = Explainer(model, tokenizer, "occlusion", "induced", removal="delete", precision=32)
     e = explainer.explain("@somebody you are a fool", 1)
     whole = log_odds((model, tokenizer), e.text)
     dropped = [log_odds((model, tokenizer), " ".join(e.words[:i] + e.words[i + 1 :])) for i in range(5)]

@@ -89,9 +89,7 @@ def test_only_the_text_is_moved_and_masked(llama):
     ours = Explainer(*llama, "ig", baseline="mean", n_steps=20, **options).explain("you fool", "insult")
     assert len(places) == 2 and ours.word_scores == pytest.approx(theirs.tolist(), abs=1e-4)
 
-    dropped = Explainer(*llama, "interaction", "flat", context=1, output="probability", **options).explain(
-        "you fool", 1
-    )
+    dropped = Explainer(*llama, "occlusion", output="probability", **options).explain("you fool", 1)
     without, _ = own_answer(llama, as_chat(tokenizer, PROMPT.format(text="you")))
     assert dropped.word_scores[1] == pytest.approx(dropped.probability - without, abs=1e-5)
 
@@ -166,3 +164,74 @@ def test_the_command_and_the_study(llama, explain, study, tmp_path):
     assert run.metrics["removal"] == "delete" and "fell on the answers" in run.output and "Epoch" not in run.output
     other = study(tmp_path / "run", "model.prompt='Rude? {text}'", *overrides).wait()
     assert other.code == 2 and "reading.prompt was" in other.output
+
+
+def with_template(llama, template):
+    tokenizer = tiny.make_tokenizer("gpt2")
+    tokenizer.chat_template = template
+    return llama[0], tokenizer
+
+
+def test_a_token_of_both_text_and_prompt_leaves_the_prompt_whole():
+    model, tokenizer = make_language_model()
+    tokenizer.add_tokens(['."', '"('])
+    model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+    prompt = 'Is it rude, do you think? "{text}" Say y or n.'
+    options = {"prompt": prompt, "answers": ANSWERS, "chat": False, "precision": 32}
+
+    def own(text):
+        return own_answer((model, tokenizer), prompt.format(text=text))[0]
+
+    e = Explainer(model, tokenizer, "occlusion", output="probability", **options).explain("(you fool.", "insult")
+    assert e.probability == pytest.approx(own("(you fool."), abs=1e-5)
+    falls = [e.probability - own(text) for text in ("you fool.", "(you fool")]
+    assert [e.word_scores[0], e.word_scores[-1]] == pytest.approx(falls, abs=1e-5)
+    with pytest.warns(UserWarning, match="was cut"):
+        cut = Explainer(model, tokenizer, "random", max_length=40, **options).explain("you " * 40 + "fool.", "insult")
+    assert cut.probability == pytest.approx(own(" ".join(["you"] * cut.n_seen)), abs=1e-5)
+
+
+def test_a_reply_in_the_assistant_s_turn_is_judged_and_not_continued(llama):
+    messages = [{"role": "user", "content": "{text}"}, {"role": "assistant", "content": "{text_pair}"}]
+    e = Explainer(*llama, "random", prompt=messages, answers=ANSWERS).explain(("help me", "no, fool"), "insult")
+    rendered = "<s>user\nhelp me</s>\n<s>assistant\nno, fool</s>\n<s>assistant\n"
+    assert e.probability == pytest.approx(own_answer(llama, rendered)[0], rel=1e-4)
+
+
+def test_a_template_of_content_lists_that_prints_the_time(llama):
+    parts = with_template(llama, "{{ strftime_now('%f') }} {{ messages[0].content[0].text }}:")
+    first, second = (Explainer(*parts, "random", prompt=PROMPT, answers=ANSWERS) for _ in range(2))
+    rendered = f"{first.engine.backend.prompt.date:%f} {PROMPT.format(text='you fool')}:"
+    assert first.explain("you fool", 1).probability == pytest.approx(own_answer(parts, rendered)[0], rel=1e-4)
+    assert first.engine.backend.settings() == second.engine.backend.settings()
+
+
+def test_a_text_that_the_template_changes_fails_alone(llama):
+    parts = with_template(llama, "{{ messages[0].content | replace('fool', 'f') }}:")
+    with pytest.raises(UserError, match=r"1.*the chat template changes it") as failure:
+        Explainer(*parts, "ig", prompt=PROMPT, answers=ANSWERS, n_steps=2).explain_many(["you", "you fool"])
+    assert failure.value.explanations[0].words == ["you"]
+
+
+def test_an_adapter_on_the_output_layer_counts():
+    from peft import LoraConfig, get_peft_model
+
+    model, tokenizer = make_language_model()
+    adapted = get_peft_model(model, LoraConfig(target_modules=["lm_head"], init_lora_weights=False)).eval()
+    e = Explainer(adapted, tokenizer, "ig", prompt=PROMPT, answers=ANSWERS, n_steps=2).explain("you fool", 1)
+    rendered = as_chat(tokenizer, PROMPT.format(text="you fool"))
+    assert e.probability == pytest.approx(own_answer((adapted, tokenizer), rendered)[0], rel=1e-4)
+
+
+def test_positions_that_change_with_the_length(llama):
+    rope = {"rope_type": "longrope", "rope_theta": 100.0, "short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4, "intermediate_size": 48}
+    lengths = {"original_max_position_embeddings": 96, "max_position_embeddings": 512}
+    tokens = {"vocab_size": len(llama[1]), "pad_token_id": 1, "eos_token_id": 2}
+    torch.manual_seed(0)
+    config = hf.Phi3Config(rope_parameters=rope, initializer_range=0.15, **sizes, **lengths, **tokens)
+    parts = hf.Phi3ForCausalLM(config).eval(), llama[1]
+    texts = ["you fool", "you are a fool " * 20 + "indeed"]
+    explanations = Explainer(*parts, "random", prompt=PROMPT, answers=ANSWERS).explain_many(texts, 1)
+    theirs = [own_answer(parts, as_chat(parts[1], PROMPT.format(text=text)))[0] for text in texts]
+    assert [e.probability for e in explanations] == pytest.approx(theirs, rel=1e-4)

@@ -15,6 +15,7 @@ evaluate:
   removal: ${evaluate.removal}
   max_failures: ${evaluate.max_failures}
   high_order: ${evaluate.high_order}
+  normalised: ${evaluate.normalised}
 report:
   _target_: idg_lightning.callbacks.report.Report
   figures: true

@@ -1,5 +1,6 @@
 interaction:
   _target_: idg_lightning.explainers.Interaction
-  context: 0.75
+  passes: 60
+  context: 0.5
   removal: delete
   output: ${explain.output}

@@ -1,9 +1,6 @@
 lime:
-  _target_: idg_lightning.explainers.Captum
-  name: Lime
-  baseline: ${baseline.name}
+  _target_: idg_lightning.explainers.Lime
+  evaluations: 200
+  removal: auto
   output: ${explain.output}
   seed: ${seed}
-  options:
-    n_samples: 200
-    perturbations_per_eval: 20

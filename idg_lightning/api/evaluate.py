@@ -47,6 +47,7 @@ def evaluate(
     protocol: str = "thesis",
     removal: str = "auto",
     high_order: Sequence[str] | None = None,
+    normalised: bool = False,
     rationale_form: str = "auto",
     language: str = "en",
     progress: bool | None = None,
@@ -66,6 +67,7 @@ def evaluate(
         classes, positive, positive_output: as the study's `data.classes`, `data.positive` and `model.positive`.
         parser: by default the one chosen for the explainer, or else `induced`.
         removal: how faithfulness removes a word; by default `pad`, or `delete` for a model without a pad token.
+        normalised: also say where each method lies between the worst and the best order of a text's words.
         options: for a model that is no `Explainer`: `threshold`, `precision`, `device`, `max_length` and the like.
     """
     corpus = _corpus(texts, labels, rationales, trees, classes, rationale_form)
@@ -83,7 +85,7 @@ def evaluate(
     shared_target: Any = target if is_one_class(target) else None
     check_targets(posts, backend.head, shared_target)
     engine = Engine(backend, _parser(model, parser, trees is not None, backend, language), chosen)
-    evaluation = Evaluation(backend, list(chosen), EvaluationProtocol(protocol, removal, high_order))
+    evaluation = Evaluation(backend, list(chosen), EvaluationProtocol(protocol, removal, high_order, normalised))
 
     explained: dict[int, ExplainedPost] = {}
     by_length = sorted(range(len(posts)), key=lambda position: len(posts[position].text))
@@ -101,7 +103,8 @@ def evaluate(
     metrics = evaluation.compute("test", engine.parser.settings())
     if metrics["failed"] == len(posts):
         raise UserError(f"Every text failed: {'; '.join(metrics['skipped'])}")
-    return Results(metrics, {name: [outcome.explanations.get(name) for outcome in outcomes] for name in chosen})
+    explanations = {name: [outcome.explanations.get(name) for outcome in outcomes] for name in chosen}
+    return Results(metrics, explanations)
 
 
 def _corpus(

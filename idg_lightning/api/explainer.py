@@ -26,6 +26,7 @@ from idg_lightning.engine import Engine, Outcome, Request
 from idg_lightning.errors import UserError
 from idg_lightning.explainers import Method
 from idg_lightning.explanation import Explanation
+from idg_lightning.flipping import Edit, flip, require_decisions
 from idg_lightning.progress import progress_bar
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Parser
@@ -45,7 +46,7 @@ class Explainer:
     """Explains a Hugging Face sequence classifier, pipeline or prompted language model, and leaves it as it is.
 
     Args:
-        method: `idg`, `ig`, `shap`, `interaction`, `random`, or a `Method` object.
+        method: `idg`, `lrp`, `interaction` or another name in `choices.METHODS`, or a `Method` object.
         parser: `stanza`, `spacy`, `induced`, `right`, `given`, `flat`, or a `Parser` object. By default
             `stanza` for the methods that score phrases, and `flat` for those that score words alone.
         language: for Stanza and spaCy.
@@ -141,6 +142,19 @@ class Explainer:
         strings = list_of_texts(texts)
         targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))
         return self._explain(strings, targets, one_for_each("trees", trees, len(strings)), progress)
+
+    def flip(self, text: Input, target: Target = None) -> Edit | None:
+        """The fewest words whose deletion changes the decision on the predicted class, or on `target`.
+
+        None if no such words were found within 100 passes of the text. The explainer's method plays no part.
+        """
+        backend = self.engine.backend
+        require_decisions(backend.head)
+        (outcome,) = self.engine.predict([self._request(list_of_texts([text])[0], target, None)])
+        if outcome.probabilities is None or outcome.target is None:
+            raise UserError(f"The model cannot read the text: {outcome.why_unread}.")
+        warn_of([outcome], backend, stacklevel=3)
+        return flip(backend, outcome.encoded, outcome.probabilities, outcome.target)
 
     def _explain(
         self, strings: list[Input], targets: list[Any], trees: list[str | None], progress: bool | None

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 SHARED_COLUMNS = ("text_index", "id", "method", "label")
 COLUMNS = {
     "word": ("position", "word", "start", "end", "score", "push", "seen"),
-    "phrase": ("start", "end", "phrase", "height", "value", "score", "interaction", "push"),
+    "phrase": ("start", "end", "phrase", "height", "value", "score", "interaction", "push", "estimated"),
     "text": (
         "text",
         "probability",
@@ -56,7 +56,8 @@ def _word_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
 
 def _phrase_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
     for phrase, height in zip(e.phrases, e.tree.heights, strict=True):
-        yield phrase.start, phrase.end, phrase.text, height, phrase.value, phrase.score, phrase.interaction, phrase.push
+        numbers = phrase.value, phrase.score, phrase.interaction, phrase.push
+        yield phrase.start, phrase.end, phrase.text, height, *numbers, phrase.estimated
 
 
 def _text_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:

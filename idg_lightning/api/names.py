@@ -3,15 +3,17 @@
 from dataclasses import fields
 from typing import Any
 
+from idg_lightning import choices, explainers
 from idg_lightning.errors import UserError, require_choice
-from idg_lightning.explainers import IDG, IG, Interaction, Method, Random, Shap
+from idg_lightning.explainers import Method
 from idg_lightning.text.parsers import Flat, Given, Induced, Parser, RightBranching, Spacy, Stanza
 
-METHODS: dict[str, type[Method]] = {"idg": IDG, "ig": IG, "shap": Shap, "interaction": Interaction, "random": Random}
+METHODS: dict[str, type[Method]] = {name: getattr(explainers, kind) for name, kind in choices.METHODS.items()}
+NAMES = {kind: name for name, kind in METHODS.items()}
 
 
 def name_of(method: str | Method) -> str:
-    return method if isinstance(method, str) else type(method).__name__.lower()
+    return method if isinstance(method, str) else NAMES.get(type(method), type(method).__name__.lower())
 
 
 def make_method(method: str | Method, options: dict[str, Any]) -> Method:
@@ -22,9 +24,9 @@ def make_method(method: str | Method, options: dict[str, Any]) -> Method:
     if isinstance(method, type) and issubclass(method, Method):
         raise UserError(f"{method.__name__} is a class. Give an object of it: {method.__name__}().")
     require_choice("method", method, METHODS)
-    known = [field.name for field in fields(METHODS[method])]
+    known = [field.name for field in fields(METHODS[method]) if field.init]
     if unknown := [name for name in options if name not in known]:
-        raise UserError(f"{method} has no option {unknown[0]}. Its options are: {', '.join(known)}.")
+        raise UserError(f"{method} has no option {unknown[0]}. Its options are: {', '.join(known) or 'none'}.")
     return METHODS[method](**options)
 
 

@@ -23,6 +23,13 @@ class Predicted(NamedTuple):
     """For a prompted model: the share of all its probability that fell on the answers, by text."""
 
 
+class Attention(NamedTuple):
+    maps: np.ndarray
+    """The mean over the heads (layers, queries, keys)."""
+    read: np.ndarray
+    """An equal share for each token whose last vector the head reads, and 0 for the others."""
+
+
 class Backend(ABC):
     """Predicts whole texts, and texts with words removed."""
 
@@ -65,7 +72,7 @@ class Backend(ABC):
         if not isinstance(self, GradientBackend):
             raise UserError(
                 f"{user} needs the model's gradients or hidden states, and {self.why_no_gradients}. "
-                "Use the method interaction or shap, with the parser right, spacy or stanza."
+                "Use a method that removes words, such as interaction or shap, with the parser right, spacy or stanza."
             )
         return self
 
@@ -80,8 +87,7 @@ class Backend(ABC):
 class GradientBackend(Backend):
     """Also runs on word embeddings of the caller's choosing, and lets gradients flow back to them.
 
-    `exact` asks for fp32 where the backend's `precision` is lower. The backward pass is the caller's, so it may follow
-    other rules than the chain rule.
+    `exact` asks for fp32 where the backend's `precision` is lower.
     """
 
     device: torch.device
@@ -91,6 +97,8 @@ class GradientBackend(Backend):
     """Those of the pad, mask and unk tokens that the model has."""
     folder: Path
     """Where files that belong to the model would lie."""
+    module: torch.nn.Module
+    """What `logits_at` runs, for a library that sets hooks. It is not the caller's model."""
 
     @abstractmethod
     def embed(self, ids: np.ndarray) -> torch.Tensor:
@@ -103,6 +111,17 @@ class GradientBackend(Backend):
     @abstractmethod
     def logits_at(self, tokens: TokenBatch, embeddings: torch.Tensor, exact: bool = False) -> torch.Tensor:
         """The logits (rows, classes) with `embeddings` (rows, tokens, dimensions) in place of the tokens' own."""
+
+    @abstractmethod
+    def logits_for_relevance(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
+        """As `logits_at`, with a backward pass that follows AttnLRP's rules."""
+
+    @abstractmethod
+    def why_no_relevance(self) -> str | None:
+        """None if those rules cover all that the model does."""
+
+    @abstractmethod
+    def attention(self, text: Encoded) -> Attention: ...
 
     @abstractmethod
     def in_batches(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], exact: bool = False) -> None:

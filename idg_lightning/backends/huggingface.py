@@ -10,12 +10,15 @@ import numpy as np
 import torch
 
 from idg_lightning.backends.answers import VOCABULARY_CHUNK, AnswerNetwork
-from idg_lightning.backends.base import GradientBackend
+from idg_lightning.backends.attention import read_attention
+from idg_lightning.backends.base import Attention, GradientBackend
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.hardware import choose_dtype, gradient_mode
-from idg_lightning.backends.inputs import attention_depends_on_length
+from idg_lightning.backends.inputs import attention_depends_on_length, positions_depend_on_length
+from idg_lightning.backends.loading import quietly
 from idg_lightning.backends.network import CannotSubstitute, Network
 from idg_lightning.backends.plain import PlainBackend
+from idg_lightning.backends.relevance_rules import with_relevance_rules
 from idg_lightning.backends.shortcuts import Shortcuts
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.backends.transformer import TransformerBackend
@@ -60,8 +63,9 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
                 if self.options.precision != "auto":
                     raise UserError(f"This model cannot run in bf16, because {error}. Use precision=32.") from error
         self.precision = "32" if self.fast is self.exact else "bf16"
-        if self.prompt:
+        if self.prompt and not positions_depend_on_length(weights.model):
             self._share_prefix(self.prompt.encode(self.probe_text, None))
+        self.module = self.fast.network.model
 
     def tune(self) -> None:
         self.exact.tune()
@@ -77,6 +81,20 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
 
     def logits_at(self, tokens: TokenBatch, embeddings: torch.Tensor, exact: bool = False) -> torch.Tensor:
         return self.head.logits(self._route(exact).network.logits(tokens, embeddings))
+
+    def logits_for_relevance(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
+        return self.head.logits(with_relevance_rules(lambda: self.fast.network.logits(tokens, embeddings)))
+
+    def why_no_relevance(self) -> str | None:
+        return self._why_no_relevance
+
+    def attention(self, text: Encoded) -> Attention:
+        with self.exact.every_token(), gradient_mode(self.device, True), quietly():
+            attention = read_attention(self.exact.network, TokenBatch.of([text]))
+        if attention is None:
+            name = type(self.module).__name__
+            raise UserError(f"{name} does not give a whole attention map for each layer. Use another method.")
+        return attention
 
     def in_batches(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], exact: bool = False) -> None:
         may_pad = self._prepare(lengths, exact)
@@ -121,6 +139,16 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
             layers = self.exact.network(tokens, embeddings, output_hidden_states=True).hidden_states or [embeddings] * 2
         width = embeddings.shape[1]
         return [layer[:, :width] for layer in layers if layer.ndim == embeddings.ndim and layer.shape[1] >= width]
+
+    @cached_property
+    def _why_no_relevance(self) -> str | None:
+        tokens = TokenBatch.of([self.probe])
+        try:
+            with gradient_mode(self.device, True):
+                self.logits_for_relevance(tokens, self.embed(tokens.contents).requires_grad_())
+        except UserError as error:
+            return str(error)
+        return None
 
     @cached_property
     def _mean_embedding(self) -> torch.Tensor:

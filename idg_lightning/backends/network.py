@@ -34,8 +34,8 @@ class Network:
         self.layers = freeze_linear_layers(self.model, dtype, may_copy=weights.are_copies)
         self.table = self.model.get_input_embeddings()
         self._look_up = self.table.forward
-        self._attention = getattr(self.model.config, "_attn_implementation", None)
-        self._may_choose_attention = self.device.type == "cpu" and self._attention == "sdpa"
+        self._own_attention = getattr(self.model.config, "_attn_implementation", None)
+        self._attention = self._own_attention
 
     def embed(self, ids: np.ndarray) -> torch.Tensor:
         return self._look_up(torch.as_tensor(ids, device=self.device)).float()
@@ -49,7 +49,7 @@ class Network:
 
     def __call__(self, tokens: TokenBatch, embeddings: torch.Tensor, **options: Any) -> Any:
         inputs = self._inputs(tokens)
-        self._choose_attention(inputs["attention_mask"].shape[1])
+        self._choose_attention(inputs["attention_mask"].shape[1], "output_attentions" in options)
         lookups = 0
 
         def look_up(ids: torch.Tensor) -> torch.Tensor:
@@ -78,8 +78,9 @@ class Network:
         """BigBird would announce its switch of attention at every short input."""
         return quietly() if attention_depends_on_length(self.model) else nullcontext()
 
-    def _choose_attention(self, length: int) -> None:
-        wanted = "eager" if length <= EAGER_UP_TO_TOKENS else "sdpa"
-        if self._may_choose_attention and self._attention != wanted:
+    def _choose_attention(self, length: int, with_maps: bool) -> None:
+        eager_is_faster = self.device.type == "cpu" and self._own_attention == "sdpa" and length <= EAGER_UP_TO_TOKENS
+        wanted = "eager" if eager_is_faster or with_maps else self._own_attention
+        if self._own_attention and self._attention != wanted:
             self.model.set_attn_implementation(wanted)
             self._attention = wanted

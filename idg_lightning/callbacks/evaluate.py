@@ -20,6 +20,7 @@ class Evaluate(Callback):
 
     The run fails if more than the share `max_failures` of the posts, and more than one, fail or do not converge.
     `high_order` names the methods that get the high-order metrics, which take most of the time; by default, all do.
+    `normalised` adds normalised faithfulness, at thousands of masks a post.
     """
 
     metrics: Metrics
@@ -30,10 +31,11 @@ class Evaluate(Callback):
         removal: str = "auto",
         max_failures: float = 0.2,
         high_order: Sequence[str] | None = None,
+        normalised: bool = False,
     ) -> None:
         if not isinstance(max_failures, int | float) or not 0 <= max_failures <= 1:
             raise UserError(f"evaluate.max_failures={max_failures} is not valid. Give a share from 0 to 1.")
-        self.protocol = EvaluationProtocol(protocol, removal, high_order)
+        self.protocol = EvaluationProtocol(protocol, removal, high_order, normalised)
         self.max_failures = max_failures
 
     def on_test_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
@@ -61,6 +63,7 @@ class Evaluate(Callback):
             evaluation.merge(other)
         explain = self.explain
         self.metrics = evaluation.compute(explain.part.split, explain.parser.settings(), explain.batches.corpus.skipped)
+        explain.run.write("by_post", {"methods": evaluation.by_post()})
         explain.run.write("metrics", dict(self.metrics))
 
     def on_test_end(self, trainer: Trainer, module: LightningModule) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import log
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 NO_OUTPUT = -1
 """The column of a class that a sigmoid head has no output for. It holds when none of the data's other classes does."""
 SIGMOID_THRESHOLD = 0.5
+SMALLEST_PROBABILITY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,16 @@ class Head:
             decided.append(self.columns.index(NO_OUTPUT))
         return decided
 
+    def margin(self, probabilities: Sequence[float], target: int) -> float:
+        """In log-odds, how far `target` is from the border of being decided for: positive if it is."""
+        own = probabilities[target]
+        if self.threshold is None:
+            rival = max(one for index, one in enumerate(probabilities) if index != target)
+            return _log(own) - _log(rival)
+        has_threshold = self.columns[target] != NO_OUTPUT if self.sigmoid else target == self.positive
+        border = self.threshold if has_threshold else 1 - self.threshold
+        return _log(own) - _log(1 - own) - _log(border) + _log(1 - border)
+
     def predicted(self, probabilities: Sequence[float]) -> list[str]:
         """The names of the model's outputs that are decided for."""
         return [self.labels[index] for index in self.decide(probabilities) if self.columns[index] != NO_OUTPUT]
@@ -150,3 +162,7 @@ class Head:
             return own
         others = logits.scatter(1, targets, float("-inf"))
         return own - others.logsumexp(1)
+
+
+def _log(probability: float) -> float:
+    return log(max(probability, SMALLEST_PROBABILITY))

@@ -20,7 +20,8 @@ MODEL_OPTIONS = (
     "precision",
     "device",
 )
-METHOD_OPTIONS = ("baseline", "output", "granularity", "tolerance", "n_steps")
+FLAGS = {"output": "explained_output"}
+"""For a method's option whose name is taken."""
 
 
 def read_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -97,15 +98,16 @@ def _add_explanation(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("explanation")
     group.add_argument("--method", default="idg", choices=choices.METHODS)
     group.add_argument(
-        "--parser", choices=choices.PARSERS, help="default: stanza for idg and interaction; induced needs no download"
+        "--parser", choices=choices.PARSERS, help="default: stanza if phrases are scored; induced needs no download"
     )
     group.add_argument("--language", default="en", help="for stanza and spacy (default: en)")
+    group.add_argument(
+        "--flip", action="store_true", help="also find the fewest words whose deletion flips the decision"
+    )
     group.add_argument("--tree", help="the one text's own tree, in brackets")
-    group.add_argument("--baseline", choices=choices.BASELINES)
-    group.add_argument("--explained-output", dest="output", choices=choices.OUTPUTS)
-    group.add_argument("--granularity", choices=choices.GRANULARITIES, help="of IDG (default: word)")
-    group.add_argument("--tolerance", type=float, help="the word scores' relative L1 error (default: 0.02)")
-    group.add_argument("--n-steps", type=int, help="a fixed number of nodes instead")
+    for name, option in choices.METHOD_OPTIONS.items():
+        flag = "--" + FLAGS.get(name, name).replace("_", "-")
+        group.add_argument(flag, dest=name, type=option.kind, choices=option.choices, help=option.meaning)
     group.add_argument("--max-length", type=int, help="tokens to read (default: the tokenizer's limit)")
     group.add_argument("--precision", default="auto", choices=choices.PRECISIONS)
     group.add_argument("--device", default="auto", help="such as cpu or cuda:1")
@@ -130,6 +132,10 @@ def _answers(typed: str) -> dict[str, str]:
     try:
         if typed.startswith("{"):
             return json.loads(typed)
-        return {label.strip(): answer for label, answer in (pair.split("=", 1) for pair in typed.split(","))}
+        pairs = [pair.split("=", 1) for pair in typed.split(",")]
+        answers = {label.strip(): answer for label, answer in pairs}
     except ValueError:
         raise argparse.ArgumentTypeError("write them as harmless=No,rude=Yes") from None
+    if len(answers) < len(pairs):
+        raise argparse.ArgumentTypeError("a class is named twice; give each one answer")
+    return answers

@@ -14,17 +14,20 @@ from idg_lightning.backends.hardware import choose_device
 from idg_lightning.backends.loading import Model, fingerprint, load_trained
 from idg_lightning.backends.options import ModelOptions
 from idg_lightning.cautions import Cautions
+from idg_lightning.choices import METHOD_OPTIONS
 from idg_lightning.classes import ClassMismatch, DataClasses
-from idg_lightning.cli.arguments import METHOD_OPTIONS, MODEL_OPTIONS
+from idg_lightning.cli.arguments import MODEL_OPTIONS
 from idg_lightning.cli.source import Source
 from idg_lightning.data.corpus import Post
-from idg_lightning.draw.terminal import print_tree
+from idg_lightning.draw.terminal import print_flip, print_highlights, print_tree
 from idg_lightning.engine import Engine
-from idg_lightning.evaluation.posts import NO_CACHE, Cache, check_targets, explain_posts
-from idg_lightning.formats import dump
+from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, check_targets, explain_posts
+from idg_lightning.flipping import flip, require_decisions
+from idg_lightning.formats import Record, dump
 from idg_lightning.progress import progress_bar
 from idg_lightning.runs.cache import RunCache
 from idg_lightning.runs.contract import Explaining, Origin, claim
+from idg_lightning.runs.journal import Journal
 from idg_lightning.runs.migration import COMMAND_LINE
 from idg_lightning.runs.run import Run
 from idg_lightning.runs.stored import StoredRun
@@ -42,10 +45,12 @@ def explain_source(source: Source, options: Namespace) -> int:
         _tell(f"skipped {row}: {cause}")
     engine, weights = _load(source, options)
     check_targets(source.posts() if options.target_column else (), engine.backend.head, options.target)
+    if options.flip:
+        require_decisions(engine.backend.head)
     if options.folder:
         counts = _explain_into_folder(source, engine, weights, options)
     else:
-        counts = _explain(source, engine, NO_CACHE, options)
+        counts = _explain(source, engine, NO_CACHE, None, options)
     return int(counts["failed"] > 0)
 
 
@@ -86,14 +91,16 @@ def _explain_into_folder(source: Source, engine: Engine, weights: str, options: 
     with run.locked():
         claim(run, Origin(COMMAND_LINE, source.fingerprint()), Explaining.of(engine, weights, options.target))
         cache = RunCache(run, engine.backend.head, "test", [options.method])
-        counts = _explain(source, engine, cache, options)
+        counts = _explain(source, engine, cache, run.flips, options)
         run.write("data", {"skipped": source.skipped, "truncated": counts["cut"]})
         cache.consolidate({"test": run.posts("test")})  # written in the file's order, as even a failed post is
+        if options.flip:
+            _tell(f"Flips: {run.flips.path}")
         _tell(f"Report: {write_page(StoredRun(run.folder), figures=[])}")
     return counts
 
 
-def _explain(source: Source, engine: Engine, cache: Cache, options: Namespace) -> Counter[str]:
+def _explain(source: Source, engine: Engine, cache: Cache, flips: Journal | None, options: Namespace) -> Counter[str]:
     """Print each result as it comes, and count `all` the texts, those `cut` and those that `failed`."""
     console = Console()
     counts: Counter[str] = Counter()
@@ -104,19 +111,36 @@ def _explain(source: Source, engine: Engine, cache: Cache, options: Namespace) -
             for explained in explain_posts(engine, batch, "test", options.target, cache):
                 outcome = explained.outcome
                 explanation = outcome.explanations.get(options.method)
+                flipped = {"flip": _flip(engine, explained, flips)} if options.flip and explanation else {}
                 if explanation is None:
                     _tell(f"failed on {explained.post.id}: {outcome.failures[options.method]}")
                 elif options.json:
-                    print(dump(explanation.to_dict()).decode(), end="", flush=True)
+                    print(dump(explanation.to_dict() | flipped).decode(), end="", flush=True)
                 elif prints_results:
                     console.print(end="\n" if counts["all"] else "")
                     print_tree(explanation.view(), console)
+                    print_highlights([phrase.text for phrase in explanation.highlights()], explanation.label, console)
+                    if flipped:
+                        print_flip(flipped["flip"], console)
                 counts.update(all=1, cut=outcome.encoded.is_cut, failed=explanation is None)
                 cautions.add(outcome)
             bar.update(len(batch))
     for sentence in cautions.sentences():
         _tell(sentence)
     return counts
+
+
+def _flip(engine: Engine, explained: ExplainedPost, flips: Journal | None) -> Record | None:
+    post_id = explained.post.id
+    if flips is not None and post_id in flips:
+        return flips[post_id]["flip"]
+    outcome = explained.outcome
+    assert outcome.probabilities is not None and outcome.target is not None
+    edit = flip(engine.backend, outcome.encoded, outcome.probabilities, outcome.target)
+    record = edit.to_dict() if edit else None
+    if flips is not None:
+        flips.append([{"id": post_id, "flip": record}])
+    return record
 
 
 def _batches(posts: Iterator[Post]) -> Iterator[list[Post]]:

@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from idg_lightning.draw.view import View
+from idg_lightning.formats import Record
 from idg_lightning.text.literal import literal
 
 DEEPEST_GUIDE = 16
@@ -23,6 +24,25 @@ def print_tree(view: View, console: Console) -> None:
         console.print(line, no_wrap=True, overflow="ellipsis")
     if view.note:
         console.print(Text(literal(view.note), "dim"))
+
+
+def print_highlights(phrases: list[str], label: str, console: Console) -> None:
+    if phrases:
+        console.print(Text(literal(f"Most for {label}: {_quoted(phrases)}")))
+
+
+def print_flip(edit: Record | None, console: Console) -> None:
+    sentence = "No deletion was found that changes the decision."
+    if edit:
+        outcome = (
+            f"{edit['label']}, p = {edit['probability']:.3f} · predicted: {', '.join(edit['predicted']) or 'none'}"
+        )
+        sentence = f"Without {_quoted(edit['removed'])}: {outcome}"
+    console.print(Text(literal(sentence)))
+
+
+def _quoted(phrases: list[str]) -> str:
+    return ", ".join(f"“{phrase}”" for phrase in phrases)
 
 
 def _guides(parents: tuple[int, ...]) -> list[str]:

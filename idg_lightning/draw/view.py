@@ -21,6 +21,7 @@ FULL_COLOUR = {"log_odds": 5.0, "logit": 5.0, "probability": 0.5}
 """The push that takes a model from undecided to sure. Smaller pushes stay pale, whatever the text's largest is."""
 UNITS = {"log_odds": "log-odds", "logit": "logits", "probability": "probability", "score": "the model's units"}
 
+ESTIMATE_MARK = "≈"
 PAIR_MARK = " ‖ "
 UNSEEN_WORDS_SHOWN = 8
 UNSEEN_CHARACTERS_SHOWN = 60
@@ -55,6 +56,7 @@ class View:
     interactions: Sequence[float] | None = None
     values: Sequence[float] | None = None
     unseen_in_first: int = 0
+    estimated: frozenset[int] = frozenset()
 
     def scale_for(self, pushes: Sequence[float]) -> float:
         """The push that gets full colour among these."""
@@ -89,7 +91,9 @@ class View:
             bottom = heights[node] - 1
             top = heights[self.tree.parents[node]] - 1 if node else heights[0]
             remark = ""
-            if self.interactions is not None and bottom:
+            if node in self.estimated:
+                remark = ESTIMATE_MARK
+            elif self.interactions is not None and bottom:
                 remark = f"Δ{signed(self.interactions[node], decimals)}"
             elif self.values is not None:
                 remark = f"{self.values[node]:.0%}"
@@ -111,6 +115,8 @@ class View:
         parts = [f"push in {UNITS[self.output]}"] if self.output in UNITS else []
         if self.interactions is not None:
             parts.append("Δ beyond its parts")
+        if self.estimated:
+            parts.append(f"{ESTIMATE_MARK} estimated")
         if self.values is not None:
             parts.append("% IDG value")
         return " · ".join(parts)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from idg_lightning.backends.base import Backend
-from idg_lightning.evaluation.masks import looking_up, probabilities_under_masks
+from idg_lightning.evaluation.masks import looking_up, probabilities_under_masks, search_limits
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, MaskedProbabilities
 from idg_lightning.evaluation.predictions import Prediction, Predictions
 from idg_lightning.evaluation.protocol import EvaluationProtocol, rationale_direction
@@ -27,6 +29,8 @@ class Evaluation:
         self.head = backend.head
         self.reading = backend.settings()
         self.answer_shares: list[float] = []
+        self.ids: dict[int, str] = {}
+        """Of the scored posts, by position."""
         self.methods = list(methods)
         self.protocol = protocol
         self.scores = MethodScores(protocol)
@@ -52,12 +56,16 @@ class Evaluation:
         masks = [self.scores.masks(map(one.outcome.explanations.__getitem__, self.methods)) for one in counted.values()]
         outputs = probabilities_under_masks(backend, list(counted.values()), masks, self.protocol.removal, cache)
         for (position, explained), probabilities in zip(counted.items(), outputs, strict=True):
-            self._score(position, explained, probabilities)
+            limits = None
+            if self.protocol.normalised:
+                limits = search_limits(backend, explained, probabilities, self.protocol, cache)
+            self._score(position, explained, probabilities, limits)
 
     def merge(self, other: "Evaluation") -> None:
         self.scores.merge(other.scores)
         for split, predictions in other.predictions.items():
             self.predictions[split] += predictions
+        self.ids |= other.ids
         self.answer_shares += other.answer_shares
         self.posts += other.posts
         self.skipped += other.skipped
@@ -89,6 +97,14 @@ class Evaluation:
             **self.scores.compute(self.methods),
         }
 
+    def by_post(self) -> dict[str, dict[str, dict[str, float]]]:
+        """By method, metric and post id, in the data's order, for paired tests between runs."""
+        by_id: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
+        for method, by_metric in self.scores.by_post().items():
+            for name, values in by_metric.items():
+                by_id[method][name] = {self.ids[position]: values[position] for position in sorted(values)}
+        return by_id
+
     def _account_for(self, explained: ExplainedPost) -> bool:
         """Count the post, and say whether it goes on to be scored."""
         outcome = explained.outcome
@@ -109,11 +125,14 @@ class Evaluation:
             self.skipped[reason] += 1
         return reason is None
 
-    def _score(self, position: int, explained: ExplainedPost, probabilities: MaskedProbabilities) -> None:
+    def _score(
+        self, position: int, explained: ExplainedPost, probabilities: MaskedProbabilities, limits: np.ndarray | None
+    ) -> None:
         if None in probabilities.values():
             self._fail("output under a mask not finite")
             return
         post = explained.post
+        self.ids[position] = post.id
         direction = rationale_direction(explained, self.head)
         if post.rationale and not direction:
             self.rationale_faults["for another class than the target"] += 1
@@ -122,7 +141,7 @@ class Evaluation:
         for method in self.methods:
             explanation = explained.outcome.explanations[method]
             probability = looking_up(probabilities)
-            self.scores.update(position, post, explained.outcome.target, explanation, probability, direction)
+            self.scores.update(position, post, explained.outcome.target, explanation, probability, direction, limits)
 
     def _fail(self, cause: str) -> None:
         self.posts["failed"] += 1

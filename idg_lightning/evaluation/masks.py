@@ -6,7 +6,9 @@ import numpy as np
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.evaluation.posts import Cache, ExplainedPost, MaskedProbabilities
+from idg_lightning.evaluation.protocol import EvaluationProtocol
 from idg_lightning.metrics.faithfulness import Probability
+from idg_lightning.metrics.normalised import limits
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.masks import masked_outputs
 
@@ -19,6 +21,34 @@ def probabilities_under_masks(
 ) -> list[MaskedProbabilities]:
     """For each post and its masks (masks, words). Only those that the cache lacks are run."""
     results = [cache.known_masks(one.post) for one in posts]
+    cache.keep_masks(_run_lacking(backend, posts, masks, results, removal))
+    return results
+
+
+def search_limits(
+    backend: Backend, explained: ExplainedPost, known: MaskedProbabilities, protocol: EvaluationProtocol, cache: Cache
+) -> np.ndarray:
+    """The limits of normalised faithfulness. Each step's masks follow from the last one's, and are added to `known`."""
+    n_known = len(known)
+
+    def probability(masks: np.ndarray) -> np.ndarray:
+        _run_lacking(backend, [explained], [masks], [known], protocol.removal)
+        return np.nan_to_num(looking_up(known)(masks).astype(float))  # a None fails the post afterwards
+
+    found = limits(explained.outcome.encoded.n_seen, probability, protocol.top)
+    if len(known) > n_known:
+        cache.keep_masks({explained.post.id: known})
+    return found
+
+
+def _run_lacking(
+    backend: Backend,
+    posts: Sequence[ExplainedPost],
+    masks: Sequence[np.ndarray],
+    results: Sequence[MaskedProbabilities],
+    removal: str,
+) -> dict[str, MaskedProbabilities]:
+    """Fill in `results`, and give those that grew, by post."""
     lacking = []
     for explained, own_masks, known in zip(posts, masks, results, strict=True):
         new = {key: mask for key, mask in zip(mask_keys(own_masks), own_masks, strict=True) if key not in known}
@@ -33,8 +63,7 @@ def probabilities_under_masks(
     for (_, new, known), probabilities in zip(lacking, outputs, strict=True):
         for key, probability in zip(new, probabilities.round(DECIMALS).tolist(), strict=True):
             known[key] = probability if np.isfinite(probability) else None
-    cache.keep_masks({str(case.id): known for case, _, known in lacking})
-    return results
+    return {str(case.id): known for case, _, known in lacking}
 
 
 def looking_up(known: MaskedProbabilities) -> Probability:

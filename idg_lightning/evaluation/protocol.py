@@ -22,10 +22,13 @@ class EvaluationProtocol:
     removal: str = "auto"
     high_order: Sequence[str] | None = None
     """The methods whose tree levels are scored; by default, all that score phrases."""
+    normalised: bool = False
 
     def __post_init__(self) -> None:
         require_choice("evaluate.protocol", self.name, PROTOCOLS)
         require_choice("evaluate.removal", self.removal, ("auto", *REMOVALS))
+        if not isinstance(self.normalised, bool):
+            raise UserError(f"evaluate.normalised={self.normalised} is not valid. Give true or false.")
         if not isinstance(self.high_order, list | tuple | None):
             raise UserError(f"evaluate.high_order={self.high_order} is not a list. Write it as [idg], or [] for none.")
 

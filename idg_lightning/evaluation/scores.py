@@ -14,12 +14,14 @@ from idg_lightning.explanation import Explanation
 from idg_lightning.metrics.bootstrap import PerPost, interval, intervals
 from idg_lightning.metrics.faithfulness import Faithfulness, Probability, by_rank, masks_for
 from idg_lightning.metrics.levels import HighOrder
+from idg_lightning.metrics.normalised import NormalisedFaithfulness
 from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
 from idg_lightning.metrics.plausibility import Plausibility
 from idg_lightning.metrics.spans import SpanOverlap, select_spans
 from idg_lightning.text.tree import Tree
 
-LOWER_IS_BETTER = ("sufficiency",)
+LOWER_IS_BETTER = ("sufficiency", "sufficiency_normalised")
+PAIRED_ACROSS_RUNS = ("auprc", "agreement@1", *Faithfulness.names, *NormalisedFaithfulness.names)
 LEANING_CLASS = 1
 """The class that a positive phrase label leans to."""
 
@@ -63,8 +65,12 @@ class MethodScores:
         explanation: Explanation,
         probability: Probability,
         toward_rationale: int = 1,
+        limits: np.ndarray | None = None,
     ) -> None:
-        """`toward_rationale` is -1 where the rationale speaks for the opposite of the explained class."""
+        """`toward_rationale` is -1 where the rationale speaks for the opposite of the explained class.
+
+        `limits` are the post's, for normalised faithfulness.
+        """
         method = explanation.method
         if explanation.settings.get("supervised"):
             self.supervised.add(method)
@@ -79,6 +85,8 @@ class MethodScores:
         metric(Faithfulness, self.protocol.top, of_class=explanation.label).update(
             _seen_scores(explanation), probability
         )
+        if limits is not None:
+            metric(NormalisedFaithfulness, self.protocol.top).update(_seen_scores(explanation), probability, limits)
         if self.protocol.has_levels(explanation):
             metric(HighOrder).update(explanation.tree, _values(explanation), probability)
         scores = toward_rationale * np.array(explanation.word_scores)
@@ -128,6 +136,16 @@ class MethodScores:
             results["differences"][name] = {" - ".join(pair): estimate for pair, estimate in differences.items()}
             results["better_than"][name] = _better_than(name, differences)
         return results
+
+    def by_post(self) -> dict[str, dict[str, dict[int, float]]]:
+        """By method, headline metric and position: the values of the metrics that are means over posts."""
+        values: dict[str, dict[str, dict[int, float]]] = defaultdict(dict)
+        for key, metric in self.metrics.items():
+            if key.of_class is None and key.method not in self.supervised:
+                for name, column in zip(metric.names, metric.table().T, strict=False):
+                    if name in PAIRED_ACROSS_RUNS:
+                        values[key.method][name] = dict(zip(self.positions[key], column.tolist(), strict=True))
+        return values
 
     def _metric(self, key: _Key) -> PerPost:
         if key not in self.metrics:

@@ -1,12 +1,14 @@
 """What a method takes and gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 from zlib import crc32
 
 import numpy as np
+import torch
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.errors import UserError
@@ -31,6 +33,8 @@ class Attribution:
     """Each node's net push on the output, in the output's units, if the scores are something else."""
     total: float | None = None
     """The sum that `values` are shares of, if they are shares."""
+    estimated: np.ndarray | None = None
+    """True for the nodes that a method which measures them had no budget left for."""
 
     def word_scores(self, tree: Tree) -> np.ndarray:
         return self.scores[tree.leaves] if self.words is None else self.words
@@ -83,3 +87,16 @@ def sum_up_tree(own: np.ndarray, tree: Tree) -> np.ndarray:
 def seed_for(case: Case, seed: int) -> int:
     """From the text, so that a post's result does not depend on its batch, its rank or a restart."""
     return crc32(f"{seed} {case.encoded.text.string}".encode())
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Captum draws from the global generators, which are the caller's."""
+    numpy_state = np.random.get_state()
+    try:
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            np.random.seed(seed)
+            yield
+    finally:
+        np.random.set_state(numpy_state)

@@ -1,4 +1,4 @@
-"""Integrated Directional Gradients (Sikdar et al., 2021) and Integrated Gradients, from one integral."""
+"""Integrated Directional Gradients (Sikdar et al., 2021) and Integrated Gradients, from one integral; and AttnLRP."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -9,13 +9,14 @@ import numpy as np
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.backends.encoding import Encoded
-from idg_lightning.choices import BASELINES, GRANULARITIES, OUTPUTS
-from idg_lightning.errors import UserError, require_choice, require_count
-from idg_lightning.explainers.base import Attribution, Method, sum_by_node, sum_up_tree
+from idg_lightning.errors import UserError
+from idg_lightning.explainers.base import Attribution, sum_by_node, sum_up_tree
+from idg_lightning.explainers.options import BuiltIn
 from idg_lightning.scoring.baselines import resolve_baseline
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.path import Integral, integrate
 from idg_lightning.scoring.quadrature import Samples
+from idg_lightning.scoring.relevance import relevance
 from idg_lightning.text.tree import Tree
 
 VALUE_ERROR_SHARE = 0.4
@@ -25,7 +26,7 @@ SIGN_ERROR_WEIGHT = 2.5
 
 
 @dataclass(kw_only=True)
-class PathMethod(Method):
+class PathMethod(BuiltIn):
     """Nodes are added until the word scores' estimated relative L1 error is within `tolerance`,
     unless `n_steps` fixes their number."""
 
@@ -34,15 +35,6 @@ class PathMethod(Method):
     tolerance: float = 0.02
     n_steps: int | None = None
     max_steps: int = 512
-
-    def __post_init__(self) -> None:
-        require_choice("baseline", self.baseline, BASELINES)
-        require_choice("output", self.output, OUTPUTS)
-        require_count("max_steps", self.max_steps)
-        if self.n_steps is not None:
-            require_count("n_steps", self.n_steps)
-        if not isinstance(self.tolerance, int | float) or not 0 < self.tolerance < 1:
-            raise UserError(f"tolerance={self.tolerance} is not valid. Give a share between 0 and 1, such as 0.01.")
 
     def settings(self, backend: Backend) -> dict[str, Any]:
         baseline = resolve_baseline(backend.with_gradients(type(self).__name__), self.baseline)
@@ -97,26 +89,50 @@ class IDG(PathMethod):
     hierarchical = True
     granularity: str = "word"
 
-    def __post_init__(self) -> None:
-        require_choice("granularity", self.granularity, GRANULARITIES)
-        super().__post_init__()
-
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
-        pushes = sum_by_node(text.sum_by_word(integral.products), tree)
-        squared_lengths = sum_by_node(text.sum_by_word(integral.squared_lengths), tree)
-        idg = directional(pushes, squared_lengths)
-        dividends = np.abs(idg)
-        if self.granularity == "dimension":
-            dividends[tree.leaves] += dividends_inside_words(text, integral)
-        values = sum_up_tree(dividends, tree)
-        total = values[0]
-        values /= total or 1
-        return Attribution(values * np.sign(idg), values=values, pushes=pushes, total=total)
+        return score_tree(text, tree, integral, self.granularity)
 
     def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
         if self.granularity == "word":
             return samples.relative_error(scale=directional(np.ones_like(squared_lengths), squared_lengths))
         return VALUE_ERROR_SHARE * samples.relative_error() + SIGN_ERROR_WEIGHT * samples.sign_error()
+
+
+@dataclass(kw_only=True)
+class LRP(BuiltIn):
+    """AttnLRP (Achtibat et al., 2024). A word scores its relevance, and the tree is IDG's over words."""
+
+    hierarchical = True
+    output: str = "log_odds"
+
+    def settings(self, backend: Backend) -> dict[str, Any]:
+        if refusal := backend.with_gradients("lrp").why_no_relevance():
+            raise UserError(refusal)
+        return super().settings(backend)
+
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+        attributions = []
+        integrals = relevance(backend.with_gradients("lrp"), cases, self.output)
+        for case, tree, integral in zip(cases, trees, integrals, strict=True):
+            attribution = score_tree(case.encoded, tree, integral, "word")
+            attribution.words = case.encoded.sum_by_word(integral.products)
+            attribution.model_calls = integral.nodes
+            attributions.append(attribution)
+        return attributions
+
+
+def score_tree(text: Encoded, tree: Tree, integral: Integral, granularity: str) -> Attribution:
+    """Each node's value, with the sign of its IDG."""
+    pushes = sum_by_node(text.sum_by_word(integral.products), tree)
+    squared_lengths = sum_by_node(text.sum_by_word(integral.squared_lengths), tree)
+    idg = directional(pushes, squared_lengths)
+    dividends = np.abs(idg)
+    if granularity == "dimension":
+        dividends[tree.leaves] += dividends_inside_words(text, integral)
+    values = sum_up_tree(dividends, tree)
+    total = values[0]
+    values /= total or 1
+    return Attribution(values * np.sign(idg), values=values, pushes=pushes, total=total)
 
 
 def directional(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:

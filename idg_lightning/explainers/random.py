@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from idg_lightning.backends.base import Backend
-from idg_lightning.explainers.base import Attribution, Method, seed_for
+from idg_lightning.explainers.base import Attribution, seed_for
+from idg_lightning.explainers.options import BuiltIn
 from idg_lightning.scoring.case import Case
 from idg_lightning.text.tree import Tree
 
 
 @dataclass(kw_only=True)
-class Random(Method):
+class Random(BuiltIn):
     seed: int = 0
 
     def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:

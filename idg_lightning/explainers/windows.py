@@ -26,6 +26,7 @@ def join_windows(tree: Tree, results: Sequence[WindowResult]) -> Attribution:
     node_of_span = {span: node for node, span in enumerate(tree.spans)}
     own_parts = {name: np.zeros(len(tree.spans)) for name in ("scores", "values", "pushes")}
     words = np.zeros(tree.n_words)
+    estimated = np.ones(len(tree.spans), bool)
     for window, window_tree, attribution in results:
         offset = window.words[0]
         own_start, own_end = window.own_words
@@ -35,6 +36,8 @@ def join_windows(tree: Tree, results: Sequence[WindowResult]) -> Attribution:
             span = start + offset, end + offset
             if span in node_of_span and own_start <= (span[0] + span[1] - 1) // 2 < own_end:
                 nodes[node] = node_of_span[span]
+        if attribution.estimated is not None:
+            estimated[list(nodes.values())] = attribution.estimated[list(nodes)]
         for name, parts in own_parts.items():
             if (numbers := getattr(attribution, name)) is not None:
                 unit = (attribution.total or 1) if name == "values" else 1
@@ -47,6 +50,7 @@ def join_windows(tree: Tree, results: Sequence[WindowResult]) -> Attribution:
         converged=all(result.attribution.converged for result in results),
         error=max(errors, default=None),
         model_calls=sum(result.attribution.model_calls or 0 for result in results),
+        estimated=None if first.estimated is None else estimated,
     )
     if first.interactions is not None:
         joined.interactions = tree.beyond_children(joined.scores)

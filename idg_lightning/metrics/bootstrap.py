@@ -1,6 +1,6 @@
 """95% intervals by resampling posts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,15 @@ def interval(resampled: np.ndarray, n_posts: int) -> dict[str, float]:
 def intervals(resampled: Resampled, n_posts: int) -> dict[str, dict[str, float]]:
     """For each metric that is defined on the posts as they are."""
     return {name: interval(values, n_posts) for name, values in resampled.items() if np.isfinite(values[0])}
+
+
+def paired_difference(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float] | None:
+    """The mean of first - second over the posts that both have, by id; None if there are none."""
+    differences = np.array([value - second[post] for post, value in first.items() if post in second])
+    if not len(differences):
+        return None
+    means = np.array([counts @ differences for counts in post_counts(len(differences))]) / len(differences)
+    return interval(means, len(differences))
 
 
 def ratio(numerator: Any, denominator: Any, otherwise: float = 0.0) -> np.ndarray:

@@ -5,7 +5,9 @@ from pathlib import Path
 from rich.console import Console
 
 from idg_lightning.draw.style import save, style
-from idg_lightning.evaluation.results import Metrics
+from idg_lightning.evaluation.results import Metrics, Scores
+from idg_lightning.formats import Record
+from idg_lightning.metrics.bootstrap import paired_difference
 from idg_lightning.report import method_figures
 from idg_lightning.report.lines import line_of
 from idg_lightning.report.spreadsheet import write_csv
@@ -44,6 +46,10 @@ def compare(folder: Path, console: Console) -> None:
                 colours[f"{method}, {job}"] = line_of(method, methods)["color"]
     print_tables(table("Plausibility", "method and job", rows, PLAUSIBILITY), console)
     print_tables(table("Faithfulness", "method and job", rows, FAITHFULNESS), console)
+    differences = _paired_differences(jobs)
+    for title, names in (("plausibility", PLAUSIBILITY), ("faithfulness", FAITHFULNESS)):
+        pairs = {f"{method}, {pair}": scores for (pair, method), scores in differences.items()}
+        print_tables(table(f"Paired differences in {title}", "method and jobs", pairs, names), console)
     if rows:
         with style():
             save(method_figures.intervals(rows, colours), folder / "comparison")
@@ -52,8 +58,25 @@ def compare(folder: Path, console: Console) -> None:
     for job, own in metrics.items():
         for subject, scores in {"validation": own["validation"], "test": own["classifier"], **own["methods"]}.items():
             lines += [(job, subject, metric, *estimate.values()) for metric, estimate in scores.items()]
+    for (pair, method), scores in differences.items():
+        lines += [(pair, method, metric, *estimate.values()) for metric, estimate in scores.items()]
     write_csv(folder / "comparison.csv", lines)
     print_line(f"Comparison: {folder / 'comparison.csv'}", console)
+
+
+def _paired_differences(jobs: dict[str, Run]) -> dict[tuple[str, str], Scores]:
+    """By pair of jobs and method: each later job less the first that ran the method, on the posts that both scored."""
+    first_with: dict[str, tuple[str, Record]] = {}
+    differences = {}
+    for job, run in jobs.items():
+        if run.read("run").get("data") != next(iter(jobs.values())).read("run").get("data"):
+            continue  # the same id is another post
+        for method, own in run.read("by_post").get("methods", {}).items():
+            first_job, first = first_with.setdefault(method, (job, own))
+            if first_job != job:
+                estimates = {metric: paired_difference(own[metric], first.get(metric, {})) for metric in own}
+                differences[f"{job} - {first_job}", method] = {name: one for name, one in estimates.items() if one}
+    return differences
 
 
 def _compare_models(metrics: dict[str, Metrics], console: Console) -> None:

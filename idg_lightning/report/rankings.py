@@ -87,5 +87,5 @@ def _interactions(explanations: Iterable[Explanation]) -> Iterator[Interplay]:
         if explanation.phrases[0].interaction is None:  # the method has none
             return
         for phrase in explanation.phrases:
-            if phrase.interaction and phrase.end - phrase.start <= LONGEST_INTERACTION:
+            if phrase.interaction and not phrase.estimated and phrase.end - phrase.start <= LONGEST_INTERACTION:
                 yield Interplay(phrase.text, phrase.interaction, phrase.score, explanation.label, explanation.id)

@@ -19,6 +19,8 @@ FAITHFULNESS = {
     "aospc": "AOSPC",
     "comprehensiveness": "Comprehensiveness",
     "sufficiency": "Sufficiency ↓",
+    "comprehensiveness_normalised": "Comprehensiveness (0–1)",
+    "sufficiency_normalised": "Sufficiency (0–1) ↓",
     "aucpc_ho": "AUCPC (HO)",
     "aospc_ho": "AOSPC (HO)",
 }

@@ -19,10 +19,19 @@ from idg_lightning.runs.run import Run
 
 # Work, as patterns of paths. What is made from other work depends on that work's settings too.
 MEASURED = ("masks.jsonl*", "metrics.json")
-EXPLAINED = ("explanations/*.jsonl*", *MEASURED)
+EXPLAINED = ("explanations/*.jsonl*", "flips.jsonl", *MEASURED)
 PREDICTED = ("predictions/*.jsonl*", *EXPLAINED)
 ALL_WORK = ("checkpoints/*.ckpt", "model", *PREDICTED)
-OTHER_FILES = ("checkpoints", "config.yaml", "data.json", "environment.json", "figures", "report.html", "timing.json")
+OTHER_FILES = (
+    "by_post.json",
+    "checkpoints",
+    "config.yaml",
+    "data.json",
+    "environment.json",
+    "figures",
+    "report.html",
+    "timing.json",
+)
 
 BINDS: dict[str, Sequence[str]] = {
     "command": ALL_WORK,

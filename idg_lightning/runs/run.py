@@ -42,6 +42,10 @@ class Run:
     def masks(self) -> Journal:
         return self.journal("masks")
 
+    @property
+    def flips(self) -> Journal:
+        return self.journal("flips")
+
     def read(self, name: str) -> Record:
         """A JSON file of the run; empty if it was not written."""
         path = self.folder / f"{name}.json"

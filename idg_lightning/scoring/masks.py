@@ -1,12 +1,17 @@
 """The output under word masks, each distinct mask run once."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.scoring.case import Case
+
+Result = TypeVar("Result")
+Search = Generator[np.ndarray, np.ndarray, Result]
+"""Work on one text that yields masks, is sent the outputs under them, and in the end returns its result."""
 
 
 def masked_outputs(
@@ -22,6 +27,24 @@ def masked_outputs(
         logits = np.array([known[key] for key in own_keys], float).reshape(-1, len(backend.head.labels))
         outputs.append(backend.head.output(torch.from_numpy(logits), torch.tensor(case.target), output).numpy())
     return outputs
+
+
+def in_lockstep(
+    backend: Backend, cases: Sequence[Case], searches: Sequence[Search[Result]], removal: str, output: str
+) -> list[Result]:
+    """Run each case's search, a round of all at a time, so that their masks share batches."""
+    results = {}
+    answers: dict[int, np.ndarray | None] = dict.fromkeys(range(len(cases)))  # a generator starts on None
+    while answers:
+        asked = {}
+        for index, answer in answers.items():
+            try:
+                asked[index] = searches[index].send(answer)  # type: ignore[arg-type]
+            except StopIteration as stop:
+                results[index] = stop.value
+        outputs = masked_outputs(backend, [cases[index] for index in asked], list(asked.values()), removal, output)
+        answers = dict(zip(asked, outputs, strict=True))
+    return [results[index] for index in range(len(cases))]
 
 
 def _keys(masks: np.ndarray) -> list[bytes]:

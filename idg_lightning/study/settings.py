@@ -69,6 +69,7 @@ class EvaluateSettings:
     removal: str
     max_failures: float
     high_order: list[str] | None
+    normalised: bool = False
 
 
 @dataclass

@@ -84,8 +84,12 @@ class Text:
     def words(self) -> tuple[str, ...]:
         return tuple(self.string[start:end] for start, end in self.spans)
 
+    def characters(self, start: int, end: int) -> Span:
+        """Of these words, and what lies between them."""
+        return self.spans[start][0], self.spans[end - 1][1]
+
     def phrase(self, start: int, end: int) -> str:
-        return self.string[self.spans[start][0] : self.spans[end - 1][1]]
+        return self.string[slice(*self.characters(start, end))]
 
     def part(self, start: int, end: int) -> "Text":
         """These words as a text of their own."""

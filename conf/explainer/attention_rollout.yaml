@@ -1,0 +1,2 @@
+attention_rollout:
+  _target_: idg_lightning.explainers.AttentionRollout

@@ -1,0 +1,4 @@
+deeplift:
+  _target_: idg_lightning.explainers.DeepLift
+  baseline: ${baseline.name}
+  output: ${explain.output}

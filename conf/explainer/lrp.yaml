@@ -1,0 +1,3 @@
+lrp:
+  _target_: idg_lightning.explainers.LRP
+  output: ${explain.output}

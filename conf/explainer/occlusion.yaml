@@ -1,0 +1,4 @@
+occlusion:
+  _target_: idg_lightning.explainers.Occlusion
+  removal: auto
+  output: ${explain.output}

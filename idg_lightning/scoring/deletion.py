@@ -1,0 +1,140 @@
+"""The fewest words whose deletion takes a margin below zero, found within a budget of passes."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from idg_lightning.scoring.budget import Budget, only
+from idg_lightning.scoring.effects import in_context
+from idg_lightning.scoring.masks import Search
+
+# The passes for measuring a guide, where none is given.
+PASSES_IN_CONTEXT = 25
+PASSES_ALONE = 10
+
+SINGLE_WORDS = 20
+"""The most words that are each deleted alone."""
+PATH_STEPS = 12
+"""The most points at which the guide's order is tried."""
+MASKS_A_ROUND = 6
+PARENTS = 12
+"""How many of the most promising deletions so far are varied."""
+MOVABLE_WORDS = 16
+"""A variation adds or restores one of this many words, or does both."""
+
+# A Gaussian process over deletions: an effect for each word, and what is left, which similar deletions share.
+LOCAL_SHARE = 1.0
+LOCAL_WORDS = 3.0
+NOISE = 1e-3
+
+
+def fewest_deleted(guide: np.ndarray | None, n_words: int, budget: Budget) -> Search[np.ndarray | None]:
+    """The words to keep, or None. `guide` says how much each word is thought to hold the margin up.
+
+    At least one word is kept. Of equally few deletions, the one that ends lowest is taken.
+    """
+    tried = _Tried(n_words, budget)
+    yield from tried.run(np.zeros((1, n_words), bool))
+    if guide is None:
+        guide = yield from _measured_guide(n_words, tried.margins[0], budget)
+    order = np.argsort(-guide, kind="stable")
+    yield from tried.run(_selecting(order[:SINGLE_WORDS], n_words))
+    if tried.fewest > 1:
+        counts = np.unique(np.geomspace(1, max(n_words - 1, 1), PATH_STEPS).round())
+        yield from tried.run(order.argsort() < counts[:, None])
+    if tried.fewest == n_words:  # a word or two alone may speak for the other side
+        yield from tried.run(~_selecting(order[-SINGLE_WORDS:], n_words))
+    while tried.fewest > 1 and (yield from tried.run(_most_promising(tried, order))):
+        pass
+    flipping = (tried.margins < 0) & (tried.sizes == tried.fewest)
+    return ~tried.deletions[flipping][tried.margins[flipping].argmin()] if flipping.any() else None
+
+
+class _Tried:
+    """A deletion is True at the deleted words."""
+
+    def __init__(self, n_words: int, budget: Budget) -> None:
+        self.budget = budget
+        self.keys: set[bytes] = set()
+        self.deletions = np.zeros((0, n_words), bool)
+        self.margins = np.zeros(0)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.deletions.sum(1)
+
+    @property
+    def fewest(self) -> int:
+        """The size of the smallest deletion that flips; all the words while there is none."""
+        return int(self.sizes[self.margins < 0].min(initial=self.deletions.shape[1]))
+
+    def worth_trying(self, deletions: np.ndarray) -> np.ndarray:
+        """Those that are new, and smaller than the best."""
+        is_new = np.array([deletion.tobytes() not in self.keys for deletion in deletions], bool)
+        return deletions[is_new & (deletions.sum(1) < self.fewest)]
+
+    def run(self, deletions: np.ndarray) -> Search[bool]:
+        """Says whether any was worth trying, and could be paid for."""
+        deletions = ~self.budget.buy(~self.worth_trying(deletions))
+        if len(deletions):
+            margins = yield ~deletions
+            self.keys.update(deletion.tobytes() for deletion in deletions)
+            self.deletions = np.vstack([self.deletions, deletions])
+            self.margins = np.append(self.margins, margins)
+        return len(deletions) > 0
+
+
+def _measured_guide(n_words: int, margin: float, budget: Budget) -> Search[np.ndarray]:
+    """Each word's effect in the text, plus how much higher the margin is with it alone than with most other words."""
+    guide = yield from in_context(None, n_words, margin, budget, PASSES_IN_CONTEXT)
+    order = np.argsort(-guide, kind="stable")
+    alone = yield budget.buy((only(word, word + 1, n_words) for word in order), PASSES_ALONE)
+    guide[order[: len(alone)]] += alone - np.median(alone)
+    return guide
+
+
+def _selecting(words: np.ndarray, n_words: int) -> np.ndarray:
+    """A row for each word, True at it alone."""
+    return words[:, None] == np.arange(n_words)
+
+
+def _most_promising(tried: _Tried, order: np.ndarray) -> np.ndarray:
+    """Variations of what was tried, by how many standard deviations their expected margin lies above zero."""
+    within_reach = np.flatnonzero(tried.sizes <= tried.fewest)
+    parents = tried.deletions[within_reach[np.argsort(tried.margins[within_reach], kind="stable")[:PARENTS]]]
+    variations = np.vstack([_variations(parent, order, tried.fewest) for parent in parents])
+    candidates = tried.worth_trying(np.unique(variations, axis=0))
+    if not len(candidates):
+        return candidates
+    mean, deviation = _expected_margins(tried, candidates)
+    return candidates[np.argsort(mean / deviation, kind="stable")[:MASKS_A_ROUND]]
+
+
+def _variations(deletion: np.ndarray, order: np.ndarray, fewest: int) -> np.ndarray:
+    """With the best kept words deleted too, the weakest deleted ones restored, or one of each."""
+    n_words = len(deletion)
+    nothing = np.zeros((1, n_words), bool)
+    deleted = order[deletion[order]]
+    added = np.vstack([nothing, _selecting(order[~deletion[order]][:MOVABLE_WORDS], n_words)])
+    restored = np.vstack([nothing, _selecting(deleted[-MOVABLE_WORDS:], n_words)])
+    variations = ((deletion | added)[:, None] & ~restored).reshape(-1, n_words)
+    # A long deletion shrinks faster by its weakest words together.
+    shrunk = deletion & (order.argsort() < order.argsort()[deleted[-MOVABLE_WORDS:], None])
+    return np.vstack([variations, shrunk])
+
+
+def _expected_margins(tried: _Tried, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A Gaussian process's posterior mean and standard deviation, the latter up to one factor."""
+    seen = tried.deletions.astype(float)
+    new = candidates.astype(float)
+    centre = tried.margins.mean()
+    between = _covariance(new, seen)  # (candidates, tried)
+    weights = np.linalg.solve(_covariance(seen, seen) + NOISE * np.eye(len(seen)), between.T).T
+    mean = centre + weights @ (tried.margins - centre)
+    variance = 1 + LOCAL_SHARE - (weights * between).sum(1)
+    return mean, np.sqrt(variance.clip(min=NOISE))
+
+
+def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """1 - distance / words for the words' own effects, plus a part that fades with the distance."""
+    distances = cdist(first, second, "cityblock")
+    return 1 - distances / first.shape[1] + LOCAL_SHARE * np.exp(-distances / LOCAL_WORDS)

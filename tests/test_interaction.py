@@ -1,0 +1,71 @@
+"""`interaction` within its budget."""
+
+import numpy as np
+import pytest
+
+from idg_lightning import Explainer, Explanation
+from tests import tiny
+
+
+def filler(n_words):
+    return [f"w{index}" for index in range(n_words)]
+
+
+def scorer(rule, asked=None):
+    def function(texts):
+        if asked is not None:
+            asked.extend(texts)
+        return [rule(text.split()) for text in texts]
+
+    return function
+
+
+@pytest.mark.parametrize("removal", ["delete", "mask"])
+@pytest.mark.parametrize("n_words", [1, 5, 80, 600])
+def test_at_most_sixty_passes_at_any_length(n_words, removal):
+    asked = []
+    function = scorer(lambda words: np.sin(sum(map(len, words))), asked)
+    explainer = Explainer.from_function(function, ["y"], activation="none", removal=removal, mask_token="_")
+    e = explainer.explain(" ".join(filler(n_words)))
+    assert sum(len(text.split()) for text in asked) / n_words <= e.model_calls <= 60
+    parts = [e.phrases[leaf].score for leaf in e.tree.leaves] + [phrase.interaction for phrase in e.phrases]
+    assert sum(parts) == pytest.approx(e.phrases[0].score)
+    assert any(phrase.estimated for phrase in e.phrases) == (n_words > 5)
+    assert Explanation.from_dict(e.to_dict()) == e and ("≈" in e.to_html()) == (n_words > 5)
+
+
+@pytest.mark.parametrize("windows", [False, True])
+def test_the_model_runs_at_most_sixty_times_the_text_s_tokens(windows):
+    parts = tiny.make_classifier(max_position_embeddings=64 if windows else 512)
+    text = " ".join(row["text"] for row in tiny.sample_rows()[:16])
+    explainer = Explainer(*parts, "interaction", "right", windows=windows, precision=32)
+    e = explainer.explain(text)
+    passes = explainer.engine.backend.fast.tokens_run / len(parts[1](text).input_ids)
+    assert e.settings["guide"] == "relevance" and e.n_seen == len(e.words) > 100 and 30 < passes <= 60
+
+
+def test_an_additive_function_s_words_score_their_weights():
+    weights = dict(zip(filler(12), np.random.default_rng(0).normal(size=12), strict=True))
+    function = scorer(lambda words: sum(map(weights.get, words)))
+    e = Explainer.from_function(function, ["y"], activation="none").explain(" ".join(weights))
+    assert e.word_scores == pytest.approx(list(weights.values()))
+    assert [phrase.interaction for phrase in e.phrases] == pytest.approx(np.zeros(len(e.phrases)))
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("n_words", [10, 60, 150])
+def test_a_planted_pair_is_found_without_gradients(n_words, seed):
+    words = filler(n_words)
+    first, second = sorted(np.random.default_rng(seed).choice(n_words, 2, replace=False))
+    words[first], words[second] = "copper", "harbor"
+    function = scorer(lambda words: 4.0 * ("copper" in words and "harbor" in words))
+    e = Explainer.from_function(function, ["y"], activation="none").explain(" ".join(words))
+    assert sorted(np.argsort(e.word_scores)[-2:]) == [first, second]
+    strongest = max(e.phrases, key=lambda phrase: abs(phrase.interaction))
+    assert (strongest.start, strongest.interaction, strongest.estimated) == (first, pytest.approx(4), False)
+
+
+def test_words_that_hide_each_other_both_score():
+    function = scorer(lambda words: 4.0 * ("fool" in words or "oaf" in words))
+    e = Explainer.from_function(function, ["y"], activation="none").explain("you fool and you oaf of a man")
+    assert sorted(np.argsort(e.word_scores)[-2:]) == [1, 4] and min(e.word_scores[1], e.word_scores[4]) > 1
