@@ -11,7 +11,7 @@ from hydra import compose, initialize_config_dir
 from lightning import Callback, Trainer
 from sklearn.metrics import roc_auc_score
 
-from idg_lightning import Explainer, UserError
+from idg_lightning import Explainer, UserError, evaluate
 from idg_lightning.__main__ import CONF
 from idg_lightning.callbacks.evaluate import Evaluate
 from idg_lightning.callbacks.explain import Explain
@@ -278,5 +278,22 @@ def test_a_sweep_trains_once_for_each_model_and_compares(study, tmp_path):
     assert len({job["weights"] for job in jobs}) == 2
     assert [job["methods"]["ig"]["baseline"] for job in jobs] == ["zero", "zero", "mask", "mask"]
     with (sweep.folder / "comparison.csv").open(encoding="utf-8-sig") as file:
-        assert "baseline=mask seed=1" in {row["job"] for row in csv.DictReader(file)}
+        rows = [row for row in csv.DictReader(file) if row["metric"] == "comprehensiveness"]
+    means = {row["job"]: float(row["mean"].lstrip("'")) for row in rows}
+    first, second = "baseline=zero seed=0", "baseline=mask seed=0"
+    assert means[f"{second} - {first}"] == pytest.approx(means[second] - means[first]) != 0
+    assert "baseline=mask seed=1" in means and "Paired differences in faithfulness" in sweep.output
     assert "Best by validation F1" in sweep.output and (sweep.folder / "comparison.png").exists()
+
+
+def test_normalised_faithfulness_equals_evaluate_s_and_resumes(study, model_folder, tmp_path):
+    texts = ["you fool", "what a kind thought"]
+    file = tiny.write_rows(tmp_path / "posts.csv", ["text"], [[text] for text in texts])
+    overrides = f"data.path={file}", "explainer=lrp", "evaluate.normalised=true"
+    run = study(tmp_path / "run", *overrides).succeeded()
+    ours = evaluate(model_folder, texts, ["lrp"], normalised=True, precision=32).methods["lrp"]
+    for name in ("comprehensiveness_normalised", "sufficiency_normalised"):
+        assert run.metrics["methods"]["lrp"][name] == pytest.approx(ours[name], abs=1e-3)
+    masks = (run.folder / "masks.jsonl").read_bytes()
+    assert "Comprehensiveness (0–1)" in study(run.folder, *overrides).succeeded().output
+    assert (run.folder / "masks.jsonl").read_bytes() == masks

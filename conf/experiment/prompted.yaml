@@ -2,7 +2,7 @@
 defaults:
   - override /data: sst
   - override /parser: given
-  - override /explainer: [idg_word, ig, interaction, random]
+  - override /explainer: [lrp, ig, interaction, random]
 
 name: prompted
 train: false

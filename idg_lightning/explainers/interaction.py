@@ -24,7 +24,7 @@ WORDS_FIRST_SHARE = 0.3
 """Of the tree's share, for single words before any phrase."""
 
 # Chosen on HateXplain's validation posts, under all three removals.
-WALKS = 3
+WALKS = 6
 WALK_WEIGHT = 0.5
 """Of each walk, where the first estimate has 1."""
 
