@@ -11,7 +11,7 @@ from idg_lightning.backends.windows import windows_of
 from idg_lightning.classes import Head
 from idg_lightning.errors import UserError
 from idg_lightning.formats import Record
-from idg_lightning.scoring.budget import Budget
+from idg_lightning.scoring.budget import SMALLEST_COST, Budget
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.deletion import fewest_deleted
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, word_relevance
@@ -49,17 +49,16 @@ def flip(backend: Backend, encoded: Encoded, probabilities: list[float], target:
     """Each candidate is written out and read as a new text, so the model itself confirms the edit."""
     head = backend.head
     was_decided = target in head.decide(probabilities)
-    budget = Budget(encoded, "delete", PASSES)
     relevance = _relevance(backend, encoded, target)
-    budget.spent = 0 if relevance is None else RELEVANCE_PASSES
+    spent = 0 if relevance is None else RELEVANCE_PASSES
+    smallest_cost = 1 if encoded.is_cut else SMALLEST_COST  # unseen words take the deleted ones' places
+    budget = Budget(encoded, "delete", PASSES, spent, smallest_cost)
     guide = relevance if relevance is None or was_decided else -relevance
     predictions: dict[bytes, list[float]] = {np.ones(encoded.n_seen, bool).tobytes(): probabilities}
 
     def margin(mask: np.ndarray) -> float:
         """Negative once the decision has changed."""
-        own = predictions.get(mask.tobytes())
-        if own is None:  # what is left cannot be read, which is no answer
-            return margin(np.ones_like(mask))
+        own = predictions.get(mask.tobytes(), probabilities)  # if what is left cannot be read, nothing has changed
         size = max(abs(head.margin(own, target)), OFF_THE_BORDER)
         return size if (target in head.decide(own)) == was_decided else -size
 

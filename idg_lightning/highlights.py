@@ -6,9 +6,12 @@ import numpy as np
 
 from idg_lightning.text.words import Span, Text, is_punctuation
 
-# Both chosen on Toxic Spans' train file, with toxic-bert and lrp.
+# Chosen on Toxic Spans' train file, with toxic-bert and lrp.
 SHARE_OF_TOP = 0.4
 FUNCTION_WORD_WEIGHT = 0.5
+PUNCTUATION_WEIGHT = 0.1
+
+ROUNDING_ERROR = 1e-6
 
 FUNCTION_WORDS = frozenset(
     """
@@ -25,10 +28,8 @@ FUNCTION_WORDS = frozenset(
 def find_highlights(text: Text, pushes: Sequence[float], least: float) -> list[Span]:
     """Runs of the words that push by over `least` and a share of the strongest word's push, strongest first."""
     weighted = np.multiply(pushes, [_weight(word) for word in text.words])
-    if not any(map(_weight, text.words)):  # a text of punctuation alone
-        weighted = np.array(pushes)
     runs: list[Span] = []
-    for word in np.flatnonzero(weighted > max(SHARE_OF_TOP * weighted.max(), least)).tolist():
+    for word in np.flatnonzero(weighted > max(SHARE_OF_TOP * weighted.max(), least, ROUNDING_ERROR)).tolist():
         continues = bool(runs) and runs[-1][1] == word and "\n" not in text.phrase(word - 1, word + 1)
         runs.append((runs.pop()[0] if continues else word, word + 1))
     return sorted(runs, key=lambda run: -sum(pushes[slice(*run)]))
@@ -36,5 +37,5 @@ def find_highlights(text: Text, pushes: Sequence[float], least: float) -> list[S
 
 def _weight(word: str) -> float:
     if is_punctuation(word):
-        return 0.0
+        return PUNCTUATION_WEIGHT
     return FUNCTION_WORD_WEIGHT if word.lower().replace("’", "'") in FUNCTION_WORDS else 1.0

@@ -1,6 +1,7 @@
 """Highlights, flips and normalised faithfulness, against brute force."""
 
 import json
+import re
 from itertools import combinations, permutations
 
 import numpy as np
@@ -17,7 +18,7 @@ WEIGHTS = {"useless": 2.0, "fool": 3.0, "oaf": 2.5, "you": 1.5, "!": 9.0, "kind"
 
 def rude(texts):
     """Additive in log-odds, and -3 on no words."""
-    words = [" ".join(text).split() if isinstance(text, tuple) else text.split() for text in texts]
+    words = [re.findall(r"\w+|!", " ".join(text) if isinstance(text, tuple) else text) for text in texts]
     return [1 / (1 + np.exp(3 - sum(WEIGHTS.get(word, 0) for word in own))) for own in words]
 
 
@@ -29,6 +30,11 @@ def test_highlights_are_the_strong_runs_with_their_characters():
     ]
     assert [one.text for one in e.highlights(limit=1)] == ["useless fool"]
     assert all(e.text[slice(*one.offsets)] == one.text for one in [*e.highlights(), *e.phrases])
+
+
+def test_punctuation_that_decides_alone_is_highlighted():
+    e = Explainer.from_function(rude, ["rude"], "occlusion").explain("lunch at noon !")
+    assert [one.text for one in e.highlights()] == ["!"]
 
 
 def test_a_harmless_text_has_no_highlight():
@@ -43,6 +49,7 @@ def test_a_harmless_text_has_no_highlight():
         ("What a useless  fool", 0.5, ["fool"], "What a useless"),
         ("you useless fool and oaf", 0.5, ["useless", "fool", "oaf"], "you and"),
         ("you useless fool and oaf", 0.99, ["fool"], "you useless and oaf"),
+        ("oaf,fool", 0.6, ["fool"], "oaf,"),
         ("you kind fool", 0.5, ["kind"], "you fool"),
         (("so useless", "a fool"), 0.5, ["fool"], ("so useless", "a")),
     ],
@@ -59,9 +66,10 @@ def test_no_flip_where_there_is_none_that_leaves_a_word(text):
     assert Explainer.from_function(rude, ["rude"]).flip(text) is None
 
 
-def test_a_flip_in_a_long_text_keeps_to_its_budget():
-    words = [f"w{index}" for index in range(300)]
-    words[17], words[140], words[222] = "fool", "fool", "fool"
+@pytest.mark.parametrize("n_words", [300, 900])
+def test_a_flip_in_a_long_text_keeps_to_its_budget(n_words):
+    words = [f"w{index}" for index in range(n_words)]
+    words[17], words[140], words[-1] = "fool", "fool", "fool"
     asked = []
     edit = Explainer.from_function(lambda texts: rude(asked.extend(texts) or texts), ["rude"]).flip(" ".join(words))
     assert edit.removed == ["fool"] * 3 and sum(len(text.split()) for text in asked) <= 100 * len(words)

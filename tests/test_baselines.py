@@ -43,6 +43,13 @@ def test_an_additive_function_s_weights_are_found(method, slack):
     assert explainer.explain("fool").word_scores == pytest.approx([WEIGHTS["fool"]])
 
 
+def test_lime_keeps_small_effects():
+    explainer = Explainer.from_function(
+        lambda texts: np.divide(additive(texts), 1000), ["y"], "lime", activation="none"
+    )
+    assert np.argsort(explainer.explain(" ".join(WEIGHTS)).word_scores).tolist() == [1, 2, 0, 3]
+
+
 def test_deeplift_equals_captum_on_the_model_itself(bert):
     inputs = embeddings_of(*bert)
     baseline = inputs.clone()

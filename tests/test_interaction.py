@@ -53,19 +53,26 @@ def test_an_additive_function_s_words_score_their_weights():
 
 
 @pytest.mark.parametrize("seed", range(8))
-@pytest.mark.parametrize("n_words", [10, 60, 150])
-def test_a_planted_pair_is_found_without_gradients(n_words, seed):
+@pytest.mark.parametrize("n_words", [10, 100, 150])
+@pytest.mark.parametrize(("rule", "interaction"), [(all, 4), (any, -4)])
+def test_a_planted_pair_is_found_without_gradients(rule, interaction, n_words, seed):
     words = filler(n_words)
     first, second = sorted(np.random.default_rng(seed).choice(n_words, 2, replace=False))
     words[first], words[second] = "copper", "harbor"
-    function = scorer(lambda words: 4.0 * ("copper" in words and "harbor" in words))
+    function = scorer(lambda words: 4.0 * rule(word in words for word in ("copper", "harbor")))
     e = Explainer.from_function(function, ["y"], activation="none").explain(" ".join(words))
     assert sorted(np.argsort(e.word_scores)[-2:]) == [first, second]
     strongest = max(e.phrases, key=lambda phrase: abs(phrase.interaction))
-    assert (strongest.start, strongest.interaction, strongest.estimated) == (first, pytest.approx(4), False)
+    assert (strongest.start, strongest.interaction, strongest.estimated) == (first, pytest.approx(interaction), False)
 
 
 def test_words_that_hide_each_other_both_score():
     function = scorer(lambda words: 4.0 * ("fool" in words or "oaf" in words))
     e = Explainer.from_function(function, ["y"], activation="none").explain("you fool and you oaf of a man")
     assert sorted(np.argsort(e.word_scores)[-2:]) == [1, 4] and min(e.word_scores[1], e.word_scores[4]) > 1
+
+
+def test_the_smallest_budget_over_windows_beside_a_long_fixed_text(bert):
+    explainer = Explainer(*bert, "interaction", "right", windows=True, fixed="first", passes=10)
+    e = explainer.explain(("you " * 48, "you are a fool " * 15))
+    assert e.n_windows > 3 and all(e.word_scores)

@@ -124,19 +124,26 @@ def without_words(text: Text, kept: Sequence[bool], filler: str | None = None) -
     >>> text = Text.split("Not bad, really")
     >>> without_words(text, [True, False, True, True]), without_words(text, [False, True, False, True], "_")
     ('Not , really', '_ bad_ really')
+    >>> without_words(Text.split("fool,oaf"), [True, False, True])
+    'fool oaf'
     """
     if all(kept):
         return text.string
     pieces: list[str] = []
     gap = ""  # the white space since the last word written
     previous_end = 0
+    follows_deletion = False
     for (start, end), keep in zip(text.spans, kept, strict=True):
         if "\n" not in gap:  # a line break outlasts the words around it
             gap = text.string[previous_end:start] or gap
         previous_end = end
         word = text.string[start:end] if keep else filler
         if word is None:
+            follows_deletion = True
             continue
+        if pieces and not gap and follows_deletion and len(Text.split(pieces[-1][-1] + word[0])) == 1:
+            gap = " "  # or "fool,oaf" would become one word
         pieces += [gap, word] if pieces else [word]
+        follows_deletion = False
         gap = ""
     return "".join(pieces)

@@ -12,7 +12,7 @@ from idg_lightning.explainers.base import Attribution, sum_up_tree
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.effects import along_order, in_context, rescaled, strongest_first
+from idg_lightning.scoring.effects import along_order, in_context, strongest_first, unit_of
 from idg_lightning.scoring.masks import Search, in_lockstep
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, word_relevance
 from idg_lightning.text.tree import Tree
@@ -22,6 +22,9 @@ CONTEXT_SHARE = 0.4
 TREE_SHARE = 0.4
 WORDS_FIRST_SHARE = 0.3
 """Of the tree's share, for single words before any phrase."""
+
+FEWEST_PASSES = RELEVANCE_PASSES + 3
+"""The whole text and the empty one always run."""
 
 # Chosen on HateXplain's validation posts, under all three removals.
 WALKS = 6
@@ -49,8 +52,8 @@ class Interaction(MaskMethod):
         removal = self.removal_for(backend)
         searches = []
         for case, tree, relevance in zip(cases, trees, word_relevance(backend, cases, self.output), strict=True):
-            budget = Budget(case.encoded, removal, self.passes * case.budget_share)
-            budget.spent = 0 if relevance is None else RELEVANCE_PASSES
+            spent = 0 if relevance is None else RELEVANCE_PASSES
+            budget = Budget(case.encoded, removal, max(self.passes * case.budget_share, FEWEST_PASSES), spent)
             searches.append(self._search(tree, case.encoded.has_token, relevance, budget))
         return in_lockstep(backend, cases, searches, removal, self.output)
 
@@ -63,17 +66,14 @@ class Interaction(MaskMethod):
         removed = yield from in_context(relevance, n_words, whole, budget, CONTEXT_SHARE * passes)
         guide = removed if relevance is None else relevance
 
-        outputs = yield from _nodes_alone(tree, guide, budget, TREE_SHARE * passes)
-        outputs[0] = whole
-        estimated = np.ones(len(tree.spans), bool)
-        estimated[list(outputs)] = False
-        scores = np.zeros(len(tree.spans))
-        scores[list(outputs)] = np.array(list(outputs.values())) - with_nothing
-        scores = _with_estimates(tree, scores, estimated, guide)
+        measured = yield from _nodes_alone(tree, guide, with_nothing, budget, TREE_SHARE * passes)
+        measured[0] = whole - with_nothing
+        estimated = np.array([node not in measured for node in range(len(tree.spans))])
+        scores = _with_estimates(tree, measured, guide)
 
         words = self._mix(scores[tree.leaves], removed)
         if relevance is not None:
-            words = (words + rescaled(relevance, words)) / 2
+            words = (words + relevance * unit_of(relevance, words)) / 2
         words = yield from self._walk(words, budget)
         return Attribution(
             scores,
@@ -96,25 +96,28 @@ class Interaction(MaskMethod):
         return (1 - self.context) * added + self.context * removed
 
 
-def _nodes_alone(tree: Tree, guide: np.ndarray, budget: Budget, passes: float) -> Search[dict[int, float]]:
-    """The output with each node alone, as far as `passes` go: words, then the phrases that join strong parts."""
+def _nodes_alone(
+    tree: Tree, guide: np.ndarray, with_nothing: float, budget: Budget, passes: float
+) -> Search[dict[int, float]]:
+    """Each node's effect alone, as far as `passes` go: words, then the phrases that join strong parts."""
     limit = budget.spent + passes
 
-    def buy(nodes: list[int], at_most: float) -> tuple[list[int], np.ndarray]:
-        masks = budget.buy((only(*tree.spans[node], tree.n_words) for node in nodes), at_most)
-        return nodes[: len(masks)], masks
+    def measure(nodes: list[int], at_most: float) -> Search[dict[int, float]]:
+        outputs = yield budget.buy((only(*tree.spans[node], tree.n_words) for node in nodes), at_most)
+        return dict(zip(nodes, outputs - with_nothing, strict=False))
 
-    words, word_masks = buy([tree.leaves[word] for word in strongest_first(guide)], WORDS_FIRST_SHARE * passes)
-    phrases, phrase_masks = buy(list(_likeliest_to_interact(tree, guide)), limit - budget.spent)
-    outputs = yield np.vstack([word_masks, phrase_masks])
-    return dict(zip(words + phrases, outputs, strict=True))
+    words = yield from measure([tree.leaves[word] for word in strongest_first(guide)], WORDS_FIRST_SHARE * passes)
+    # Words that hide each other matter alone, and not in context.
+    strengths = np.abs(guide) + np.abs([words.get(leaf, 0.0) for leaf in tree.leaves])
+    phrases = yield from measure(list(_likeliest_to_interact(tree, strengths)), limit - budget.spent)
+    return words | phrases
 
 
-def _likeliest_to_interact(tree: Tree, guide: np.ndarray) -> Iterator[int]:
+def _likeliest_to_interact(tree: Tree, strengths: np.ndarray) -> Iterator[int]:
     """Each phrase with its children. An interaction takes two, so a phrase ranks by its second strongest child."""
     children: dict[int, list[int]] = {}
     strongest = np.zeros(len(tree.spans))  # by node, the largest size of a word in it
-    strongest[tree.leaves] = np.abs(guide)
+    strongest[tree.leaves] = strengths
     for node in reversed(range(1, len(tree.spans))):
         parent = tree.parents[node]
         children.setdefault(parent, []).append(node)
@@ -126,25 +129,26 @@ def _likeliest_to_interact(tree: Tree, guide: np.ndarray) -> Iterator[int]:
         yield from children[phrase]
 
 
-def _with_estimates(tree: Tree, scores: np.ndarray, estimated: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """A word that was not measured follows the guide. Such a phrase has an equal share of the interaction that is
-    left over under the nearest measured phrase."""
-    if not estimated.any():
-        return scores
-    leaves = np.array(tree.leaves)
-    measured_words = ~estimated[leaves]
-    known = scores.copy()
-    known[leaves] = np.where(measured_words, scores[leaves], rescaled(guide, scores[leaves], measured_words))
+def _with_estimates(tree: Tree, measured: dict[int, float], guide: np.ndarray) -> np.ndarray:
+    """Every node's score. A word that was not measured follows the guide.
 
-    is_phrase = np.ones(len(scores), bool)
-    is_phrase[leaves] = False
-    owners = np.arange(len(scores))  # each node itself if it was measured, or else its parent's owner
-    left_over = known * (is_phrase & ~estimated)
-    for node in range(1, len(scores)):
-        if is_phrase[node] and estimated[node]:
-            owners[node] = owners[tree.parents[node]]
+    A phrase that was not measured shares the interaction of the nearest measured one above it, its owner. Below,
+    "a b c" is 4 more than its words, so it and "b c" add 2 each.
+
+    >>> _with_estimates(Tree.over(3, [(1, 3)]), {0: 7.0, 1: 1.0, 3: 1.0, 4: 1.0}, np.zeros(3)).tolist()
+    [7.0, 1.0, 4.0, 1.0, 1.0]
+    """
+    measured_words = [word for word, leaf in enumerate(tree.leaves) if leaf in measured]
+    word_effects = np.array([measured[tree.leaves[word]] for word in measured_words])
+    guesses = guide * unit_of(guide[measured_words], word_effects)
+    known = dict(zip(tree.leaves, guesses, strict=True)) | measured
+
+    owners = np.arange(len(tree.spans))
+    beyond_known_parts = np.array([known.get(node, 0.0) for node in owners])
+    for node, parent in enumerate(tree.parents[1:], 1):
+        if node in known:
+            beyond_known_parts[owners[parent]] -= known[node]
         else:
-            left_over[owners[tree.parents[node]]] -= known[node]
-    sharers = np.bincount(owners, minlength=len(scores))
-    own_parts = np.where(is_phrase, left_over[owners] / sharers[owners], known)
-    return sum_up_tree(own_parts, tree)
+            owners[node] = owners[parent]
+    n_sharing = np.bincount(owners, minlength=len(owners))
+    return sum_up_tree(beyond_known_parts[owners] / n_sharing[owners], tree)

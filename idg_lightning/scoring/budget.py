@@ -13,9 +13,12 @@ SMALLEST_COST = 0.02
 class Budget:
     """A mask that deletes most words costs little. One that was paid for costs nothing again."""
 
-    def __init__(self, text: Encoded, removal: str, passes: float) -> None:
+    def __init__(
+        self, text: Encoded, removal: str, passes: float, spent: float = 0.0, smallest_cost: float = SMALLEST_COST
+    ) -> None:
         self.passes = passes
-        self.spent = 0.0
+        self.spent = spent
+        self._smallest_cost = smallest_cost
         self._kept_word = text.tokens_per_word / len(text.ids)
         self._removed_word = text.has_token * (removal != "delete") / len(text.ids)
         self._around = 1 - self._kept_word.sum()  # special tokens, and a prompt
@@ -28,7 +31,7 @@ class Budget:
     def cost(self, mask: np.ndarray) -> float:
         if mask.tobytes() in self._paid:
             return 0.0
-        return max(self._around + np.where(mask, self._kept_word, self._removed_word).sum(), SMALLEST_COST)
+        return max(self._around + np.where(mask, self._kept_word, self._removed_word).sum(), self._smallest_cost)
 
     def buy(self, masks: Iterable[np.ndarray], at_most: float = np.inf) -> np.ndarray:
         """The first masks (masks, words), as far as what is left and `at_most` go."""

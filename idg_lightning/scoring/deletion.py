@@ -4,17 +4,20 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from idg_lightning.scoring.budget import Budget, only
-from idg_lightning.scoring.effects import in_context
+from idg_lightning.scoring.effects import in_context, ranks
 from idg_lightning.scoring.masks import Search
 
 # The passes for measuring a guide, where none is given.
-PASSES_IN_CONTEXT = 25
-PASSES_ALONE = 10
+PASSES_IN_CONTEXT = 20
+PASSES_ALONE = 12
 
 SINGLE_WORDS = 20
 """The most words that are each deleted alone."""
 PATH_STEPS = 12
 """The most points at which the guide's order is tried."""
+LONG_DELETION = 12
+"""One of more words is first cut down in up to `MOST_PARTS` parts."""
+MOST_PARTS = 8
 MASKS_A_ROUND = 6
 PARENTS = 12
 """How many of the most promising deletions so far are varied."""
@@ -37,20 +40,21 @@ def fewest_deleted(guide: np.ndarray | None, n_words: int, budget: Budget) -> Se
     if guide is None:
         guide = yield from _measured_guide(n_words, tried.margins[0], budget)
     order = np.argsort(-guide, kind="stable")
-    yield from tried.run(_selecting(order[:SINGLE_WORDS], n_words))
+    n_single = SINGLE_WORDS if n_words <= SINGLE_WORDS else SINGLE_WORDS // 2  # a long text needs its budget later
+    yield from tried.run(_selecting(order[:n_single], n_words))
     if tried.fewest > 1:
         counts = np.unique(np.geomspace(1, max(n_words - 1, 1), PATH_STEPS).round())
-        yield from tried.run(order.argsort() < counts[:, None])
+        yield from tried.run(ranks(order) < counts[:, None])
     if tried.fewest == n_words:  # a word or two alone may speak for the other side
         yield from tried.run(~_selecting(order[-SINGLE_WORDS:], n_words))
+    yield from _shrink(tried, order)
     while tried.fewest > 1 and (yield from tried.run(_most_promising(tried, order))):
         pass
-    flipping = (tried.margins < 0) & (tried.sizes == tried.fewest)
-    return ~tried.deletions[flipping][tried.margins[flipping].argmin()] if flipping.any() else None
+    return None if tried.best is None else ~tried.best
 
 
 class _Tried:
-    """A deletion is True at the deleted words."""
+    """A deletion is True at the deleted words, and so is the opposite of a mask."""
 
     def __init__(self, n_words: int, budget: Budget) -> None:
         self.budget = budget
@@ -67,10 +71,16 @@ class _Tried:
         """The size of the smallest deletion that flips; all the words while there is none."""
         return int(self.sizes[self.margins < 0].min(initial=self.deletions.shape[1]))
 
+    @property
+    def best(self) -> np.ndarray | None:
+        flipping = (self.margins < 0) & (self.sizes == self.fewest)
+        return self.deletions[flipping][self.margins[flipping].argmin()] if flipping.any() else None
+
     def worth_trying(self, deletions: np.ndarray) -> np.ndarray:
         """Those that are new, and smaller than the best."""
-        is_new = np.array([deletion.tobytes() not in self.keys for deletion in deletions], bool)
-        return deletions[is_new & (deletions.sum(1) < self.fewest)]
+        smaller = deletions[deletions.sum(1) < self.fewest]
+        distinct = {deletion.tobytes(): row for row, deletion in enumerate(smaller)}
+        return smaller[[row for key, row in distinct.items() if key not in self.keys]]
 
     def run(self, deletions: np.ndarray) -> Search[bool]:
         """Says whether any was worth trying, and could be paid for."""
@@ -92,6 +102,20 @@ def _measured_guide(n_words: int, margin: float, budget: Budget) -> Search[np.nd
     return guide
 
 
+def _shrink(tried: _Tried, order: np.ndarray) -> Search[None]:
+    """Restore a half of a long deletion, or else a smaller part, for as long as the rest still flips."""
+    n_parts = 2
+    while (best := tried.best) is not None and best.sum() > LONG_DELETION and n_parts <= MOST_PARTS:
+        size = best.sum()
+        for part in reversed(np.array_split(order[best[order]], n_parts)):  # the weakest first
+            shorter = best.copy()
+            shorter[part] = False
+            yield from tried.run(shorter[None])
+            if tried.fewest < size:
+                break
+        n_parts = max(n_parts - 1, 2) if tried.fewest < size else 2 * n_parts
+
+
 def _selecting(words: np.ndarray, n_words: int) -> np.ndarray:
     """A row for each word, True at it alone."""
     return words[:, None] == np.arange(n_words)
@@ -101,25 +125,22 @@ def _most_promising(tried: _Tried, order: np.ndarray) -> np.ndarray:
     """Variations of what was tried, by how many standard deviations their expected margin lies above zero."""
     within_reach = np.flatnonzero(tried.sizes <= tried.fewest)
     parents = tried.deletions[within_reach[np.argsort(tried.margins[within_reach], kind="stable")[:PARENTS]]]
-    variations = np.vstack([_variations(parent, order, tried.fewest) for parent in parents])
-    candidates = tried.worth_trying(np.unique(variations, axis=0))
+    variations = np.vstack([_variations(parent, order) for parent in parents])
+    candidates = tried.worth_trying(variations)
     if not len(candidates):
         return candidates
     mean, deviation = _expected_margins(tried, candidates)
     return candidates[np.argsort(mean / deviation, kind="stable")[:MASKS_A_ROUND]]
 
 
-def _variations(deletion: np.ndarray, order: np.ndarray, fewest: int) -> np.ndarray:
+def _variations(deletion: np.ndarray, order: np.ndarray) -> np.ndarray:
     """With the best kept words deleted too, the weakest deleted ones restored, or one of each."""
     n_words = len(deletion)
     nothing = np.zeros((1, n_words), bool)
     deleted = order[deletion[order]]
     added = np.vstack([nothing, _selecting(order[~deletion[order]][:MOVABLE_WORDS], n_words)])
     restored = np.vstack([nothing, _selecting(deleted[-MOVABLE_WORDS:], n_words)])
-    variations = ((deletion | added)[:, None] & ~restored).reshape(-1, n_words)
-    # A long deletion shrinks faster by its weakest words together.
-    shrunk = deletion & (order.argsort() < order.argsort()[deleted[-MOVABLE_WORDS:], None])
-    return np.vstack([variations, shrunk])
+    return ((deletion | added)[:, None] & ~restored).reshape(-1, n_words)
 
 
 def _expected_margins(tried: _Tried, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,10 +14,15 @@ def strongest_first(effects: np.ndarray) -> np.ndarray:
     return np.argsort(-np.abs(effects), kind="stable")
 
 
-def rescaled(guess: np.ndarray, measured: np.ndarray, words: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """`guess`, with the same total size on these words as what was `measured` on them."""
-    size = np.abs(guess[words]).sum()
-    return guess * (np.abs(measured).sum() / size) if size else guess
+def ranks(order: np.ndarray) -> np.ndarray:
+    """Each word's place in `order`."""
+    return order.argsort()
+
+
+def unit_of(guesses: np.ndarray, measured: np.ndarray) -> float:
+    """The factor that gives guesses the total size of what was measured on the same words."""
+    size = np.abs(guesses).sum()
+    return float(np.abs(measured).sum() / size) if size else 1.0
 
 
 def in_context(
@@ -30,7 +35,7 @@ def in_context(
     order = strongest_first(guide)
     outputs = yield budget.buy((~only(word, word + 1, n_words) for word in order), passes)
     measured = order[: len(outputs)]
-    effects = rescaled(guide, whole - outputs, measured).copy()
+    effects = guide * unit_of(guide[measured], whole - outputs)
     effects[measured] = whole - outputs
     return effects
 
@@ -64,7 +69,7 @@ def along_order(scores: np.ndarray, budget: Budget) -> Search[tuple[np.ndarray, 
     n_words = len(scores)
     order = np.argsort(-scores, kind="stable")
     counts = _step_ends(int(np.ceil(ORDER_SHARE * n_words)))
-    selections = order.argsort() < counts[:, None]  # (steps + 1, words)
+    selections = ranks(order) < counts[:, None]  # (steps + 1, words)
     masks = budget.buy(mask for selection in selections for mask in (selection, ~selection))
     n_points = len(masks) // 2
     if n_points < 2:
