@@ -43,13 +43,12 @@ class Captum(BuiltIn):
 
         super().__post_init__()
         self.algorithm: Any = getattr(attr, self.name, None)
-        takes = next(iter(inspect.signature(self.algorithm).parameters)) if self.algorithm else None
-        if takes != "forward_func" and self.name != "DeepLift":
+        if not _takes_function(self.algorithm) and self.name != "DeepLift":
             cure = "Use the method smoothgrad." if self.name == "NoiseTunnel" else "Try FeatureAblation."
             raise UserError(f"{self.name} is not a class of captum.attr that takes a function. {cure}")
         if issubclass(self.algorithm, attr.FeaturePermutation):
             raise UserError(f"{self.name} shuffles a batch, and scores 0 for a single text. Try FeatureAblation.")
-        _, _, *self.accepted = inspect.signature(self.algorithm.attribute).parameters  # after self and the inputs
+        self.accepted = _parameters(self.algorithm.attribute)[2:]  # after self and the inputs
         for option in self.options:
             require_choice(f"{self.name} option", option, self.accepted)
 
@@ -139,6 +138,14 @@ class SmoothGrad(Captum):
             **{"abs": False, **options},
         )
         return mean_gradient * inputs
+
+
+def _parameters(function: Any) -> list[str]:
+    return list(inspect.signature(function).parameters)
+
+
+def _takes_function(algorithm: Any) -> bool:
+    return callable(algorithm) and _parameters(algorithm)[:1] == ["forward_func"]
 
 
 class _Output(nn.Module):

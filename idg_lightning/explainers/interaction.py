@@ -144,7 +144,7 @@ def _with_estimates(tree: Tree, measured: dict[int, float], guide: np.ndarray) -
     known = dict(zip(tree.leaves, guesses, strict=True)) | measured
 
     owners = np.arange(len(tree.spans))
-    beyond_known_parts = np.array([known.get(node, 0.0) for node in owners])
+    beyond_known_parts = np.array([known.get(node, 0.0) for node in range(len(owners))])
     for node, parent in enumerate(tree.parents[1:], 1):
         if node in known:
             beyond_known_parts[owners[parent]] -= known[node]
