@@ -42,7 +42,7 @@ class Captum(BuiltIn):
         from captum import attr
 
         super().__post_init__()
-        self.algorithm: Any = getattr(attr, self.name, None)
+        self.algorithm: Any = vars(attr).get(self.name, object)
         if not _takes_function(self.algorithm) and self.name != "DeepLift":
             cure = "Use the method smoothgrad." if self.name == "NoiseTunnel" else "Try FeatureAblation."
             raise UserError(f"{self.name} is not a class of captum.attr that takes a function. {cure}")
@@ -145,7 +145,7 @@ def _parameters(function: Any) -> list[str]:
 
 
 def _takes_function(algorithm: Any) -> bool:
-    return callable(algorithm) and _parameters(algorithm)[:1] == ["forward_func"]
+    return inspect.isclass(algorithm) and _parameters(algorithm)[:1] == ["forward_func"]
 
 
 class _Output(nn.Module):
