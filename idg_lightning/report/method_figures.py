@@ -24,6 +24,7 @@ AREA_BASELINES = {"aucpc": 0, "aospc": 1}
 MAX_COLUMNS = 4
 
 # In inches.
+CURVE_PANEL_WIDTH = 4.8
 CURVE_PANEL_HEIGHT = 3.2
 INTERVAL_PANEL_WIDTH = 2.5
 INTERVAL_PANEL_MARGIN = 0.75
@@ -50,14 +51,14 @@ def plausibility(metrics: Metrics) -> Figure:
 
 
 def faithfulness(metrics: Metrics) -> Figure:
-    figure, all_axes = panels(2, height=CURVE_PANEL_HEIGHT)
-    for axes, (kind, area) in zip(all_axes, AREAS.items(), strict=True):
+    figure, all_axes = panels(2, width=CURVE_PANEL_WIDTH, height=CURVE_PANEL_HEIGHT)
+    for axes, kind in zip(all_axes, AREAS, strict=True):
         for method, scores in metrics["methods"].items():
             line = line_of(method, list(metrics["methods"]))
-            label = f"{method} ({scores[area]['mean']:.3f})"
+            label = f"{method} ({scores['aucpc']['mean']:.3f}, {scores['aospc']['mean']:.3f})"
             axes.plot(THRESHOLDS, metrics["curves"][method][kind], label=label, **line)
         axes.set(title=title_of(kind), xlabel="threshold", ylabel="fall in probability")
-        axes.legend(title=area.upper())
+    figure.legend(*all_axes[0].get_legend_handles_labels(), title="AUCPC, AOSPC", loc="outside right center")
     return figure
 
 
