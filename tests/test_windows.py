@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from idg_lightning import Explainer, UserError, evaluate
 from idg_lightning.backends.tokenizing import encode
 from idg_lightning.backends.windows import windows_of, with_windows
+from idg_lightning.explainers import Interaction
 from idg_lightning.formats import dump
 from idg_lightning.text.words import Text
 from tests import tiny
@@ -45,7 +46,7 @@ def test_the_decision_is_the_stated_pooling_of_the_windows(config, windows, pool
     assert e.n_seen == 70 and f"{pooling} of 5 windows" in e.to_html()
 
 
-@pytest.mark.parametrize("method", ["ig", "shap", "interaction"])
+@pytest.mark.parametrize("method", ["ig", "shap", "lrp", Interaction(passes=1000)])  # windows share a budget that binds
 def test_a_word_has_the_score_of_the_window_where_it_is_most_central(bert, method):
     explainer = Explainer(*bert, method, "right", windows=True, max_length=LIMIT, precision=32)
     alone = explainer.explain_many(WINDOWS, 1)
