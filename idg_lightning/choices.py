@@ -45,7 +45,7 @@ METHOD_OPTIONS = {
     "baseline": Option("what the words are compared with", choices=BASELINES),
     "output": Option("what is explained", choices=OUTPUTS),
     "granularity": Option("what earns IDG's dividends", choices=GRANULARITIES),
-    "tolerance": Option("a path integral's relative L1 error", float, least=1e-12, most=1),
+    "tolerance": Option("a path integral's relative L1 error", float, least=1e-12, most=0.999),
     "n_steps": Option("a fixed number of nodes instead", int, least=1),
     "max_steps": Option("the most nodes", int, least=1),
     "removal": Option("how a word is removed", choices=("auto", *REMOVALS)),

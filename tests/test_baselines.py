@@ -101,6 +101,7 @@ def test_a_name_means_the_same_in_every_interface(name, model_folder, explain):
     ("name", "options", "message"),
     [
         ("lime", {"evaluations": 0}, "a whole number of 1 or more"),
+        ("ig", {"tolerance": 1}, "tolerance=1 is not valid"),
         ("interaction", {"context": 2}, "a number from 0 to 1"),
         ("interaction", {"passes": 3}, "10 or more"),
         ("deeplift", {"name": "Lime"}, "has no option name"),
