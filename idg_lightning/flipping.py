@@ -6,7 +6,7 @@ import numpy as np
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.backends.encoding import Encoded
-from idg_lightning.backends.function import without_words
+from idg_lightning.backends.function import as_input, without_words
 from idg_lightning.backends.windows import windows_of
 from idg_lightning.classes import Head
 from idg_lightning.errors import UserError
@@ -74,11 +74,10 @@ def flip(backend: Backend, encoded: Encoded, probabilities: list[float], target:
         return None
 
     removed = np.flatnonzero(~kept)
-    strings = _strings_left(encoded.text, kept)
     return Edit(
         removed=[encoded.text.words[word] for word in removed],
         offsets=[encoded.text.spans[word] for word in removed],
-        text=strings if encoded.text.is_pair else strings[0],
+        text=as_input(_strings_left(encoded.text, kept)),
         label=head.labels[target],
         probability=predictions[kept.tobytes()][target],
         predicted=head.predicted(predictions[kept.tobytes()]),

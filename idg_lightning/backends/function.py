@@ -41,7 +41,7 @@ class FunctionBackend(Backend):
 
     def predict(self, texts: Sequence[Encoded]) -> Predicted:
         """The function's own numbers: through logits, one that equals the threshold could end just under it."""
-        own = self._answers([_as_input(text.text.strings()) for text in texts])
+        own = self._answers([as_input(text.text.strings()) for text in texts])
         from_logits = self.head.probabilities(self._logits(own)).numpy()
         return Predicted(np.where(np.array(self.head.columns) == NO_OUTPUT, from_logits, own[:, self.head.columns]))
 
@@ -52,7 +52,7 @@ class FunctionBackend(Backend):
             sides = [(start, end, text.text.part(start, end)) for start, end in text.text.sides()]
             for mask in own_masks.tolist():
                 masked = tuple(without_words(side, mask[start:end], filler) for start, end, side in sides)
-                strings.append(_as_input(text.text.strings() if all(mask) else masked))
+                strings.append(as_input(text.text.strings() if all(mask) else masked))
         return self._logits(self._answers(strings)).numpy()
 
     def _answers(self, strings: list[Input]) -> np.ndarray:
@@ -114,7 +114,7 @@ class FunctionBackend(Backend):
                 raise UserError(f"For {example[:60]!r} the function returned {message}")
 
 
-def _as_input(strings: tuple[str, ...]) -> Input:
+def as_input(strings: tuple[str, ...]) -> Input:
     return strings[0] if len(strings) == 1 else strings
 
 

@@ -68,8 +68,9 @@ def _paired_differences(jobs: dict[str, Run]) -> dict[tuple[str, str], Scores]:
     """By pair of jobs and method: each later job less the first that ran the method, on the posts that both scored."""
     first_with: dict[str, tuple[str, Record]] = {}
     differences = {}
+    first_data = next(iter(jobs.values())).read("run").get("data")
     for job, run in jobs.items():
-        if run.read("run").get("data") != next(iter(jobs.values())).read("run").get("data"):
+        if run.read("run").get("data") != first_data:
             continue  # the same id is another post
         for method, own in run.read("by_post").get("methods", {}).items():
             first_job, first = first_with.setdefault(method, (job, own))

@@ -1,7 +1,6 @@
 """The fewest words whose deletion takes a margin below zero, found within a budget of passes."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.effects import in_context, ranks
@@ -157,5 +156,7 @@ def _expected_margins(tried: _Tried, candidates: np.ndarray) -> tuple[np.ndarray
 
 def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """1 - distance / words for the words' own effects, plus a part that fades with the distance."""
+    from scipy.spatial.distance import cdist  # here, so that a command without flips does not wait for it
+
     distances = cdist(first, second, "cityblock")
     return 1 - distances / first.shape[1] + LOCAL_SHARE * np.exp(-distances / LOCAL_WORDS)
