@@ -19,7 +19,7 @@ format: .venv/.installed-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-# make bench MODEL=outputs/bert/<run>/model; see docs/performance.md
+# make bench ARGS="--device cuda"; see docs/performance.md
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(MODEL) $(ARGS)
 

@@ -1,166 +1,149 @@
-"""`make bench MODEL=DIR`: each contender in turn, on the same model and texts, as a Markdown table."""
+"""`make bench`: each contender in turn, on the same model and texts, as the tables of docs/performance.md."""
 
 import argparse
-import json
 import os
 import random
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache
+from importlib.util import find_spec
 
 import numpy as np
 import torch
-import xxhash
 
-from benchmarks import ours, peers
-from benchmarks.measure import Result, errors, isolated, matrix_rate
-from idg_lightning.backends import loading
-from idg_lightning.data import hatexplain, sst
-from idg_lightning.data.corpus import Post, stratified_subset
-from idg_lightning.formats import cache_folder, write_atomically
+from benchmarks import ours, peers, scaling
+from benchmarks.measure import Result, Scores, Work, errors, isolated, matrix_rate
+from idg_lightning.data import hatexplain
+from idg_lightning.data.corpus import Corpus, stratified_subset
 from idg_lightning.process import exit_cleanly, prepare_process
-from idg_lightning.text.tree import Tree
-from idg_lightning.text.words import Text
 
-DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-SUITES = ("gradients", "shap", "bf16", "faithfulness", "training", "sst", "long", "profile")
-COLUMNS = (
-    "work",
-    "contender",
-    "texts",
-    "s a text",
-    "ratio",
-    "calls",
-    "error: median, 95th",
-    "wrongly converged",
-    "GB",
-    "rate",
-)
+DEFAULT_MODEL = "unitary/toxic-bert"
+PUBLISHED_NODES = 150
+TRAINING_MODEL = "google-bert/bert-base-uncased"
+TRAINING_POSTS = 256
+SUITES = ("peers", "time", "start", "training")
+POSTS = {"cpu": (6, 2), "cuda": (500, 10)}
+"""For about five minutes: the posts of most rows, and those of SHAP beside its library."""
+LRP_TIMES_POSTS = 20
+"""lrp is so quick that it needs this many times the posts to fill its batches."""
+PEER_COLUMNS = "Work", "Contender", "Posts", "Seconds a post", "Ratio", "Nodes or masks", "Error: median, 95th", "GB"
 
 
-class Bench:
-    def __init__(self) -> None:
-        self.rates = {dtype: matrix_rate(dtype) for dtype in (torch.bfloat16, torch.float32)}
-        print(f"{torch.get_num_threads()} threads, torch {torch.__version__}. Matrix products:", end=" ")
-        print(", ".join(f"{rate / 1e9:.0f} GFLOPS in {dtype}" for dtype, rate in self.rates.items()), end="\n\n")
-        print(f"| {' | '.join(COLUMNS)} |\n|{' --- |' * len(COLUMNS)}", flush=True)
-
-    def row(self, work: str, who: str, n: int, result: Result, peer: Result | None = None, exact: Any = None) -> Result:
-        error = wrong = ""
-        if exact:
-            own = errors(result, exact)
-            error = f"{np.median(own):.2%}, {np.percentile(own, 95):.2%}"
-            if work.startswith("IDG"):
-                sizes = errors(replace(result, scores=list(map(np.abs, result.scores))), list(map(np.abs, exact)))
-                error += f" (unsigned {np.median(sizes):.2%}, {np.percentile(sizes, 95):.2%})"
-            if result.converged:
-                wrong = (
-                    f"{(np.array(result.converged) & (own > 2 * result.tolerance)).sum()} of {sum(result.converged)}"
-                )
-        rate = self.rates[torch.float32 if "fp32" in who else torch.bfloat16]
-        cells = [
-            *(work, who, n, f"{result.seconds / n:.3g}"),
-            f"{peer.seconds / result.seconds:.1f}×" if peer else "",
-            f"{result.calls:.0f}" if result.calls else "",
-            *(error, wrong, f"{result.gigabytes:.1f}"),
-            f"{result.operations / result.seconds / rate:.0%}" if result.operations else "",
-        ]
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
-        return result
-
-    def gradients(
-        self, model: str, posts: list[Post], title: str = "", count: int | None = None, bf16: bool = False
-    ) -> None:
-        """With `bf16`, the peer runs in bf16, which shows what comes from precision alone."""
-        exact, posts = references(model, posts), posts[:count]
-        for method, nodes in (("idg", 150), ("ig", 50)):
-            row = partial(self.row, f"{method.upper()}{title}", n=len(posts), exact=exact[method])
-            theirs = isolated(peers.captum, model, posts, method, nodes, torch.bfloat16 if bf16 else torch.float32)
-            peer = row(f"Captum, {'bf16' if bf16 else 'fp32'}", result=theirs)
-            row("ours", result=isolated(ours.explain, model, posts, method), peer=peer)
-            if method == "idg" and not title and not bf16:
-                loose = isolated(ours.explain, model, posts, method, tolerance=0.06)
-                row("ours, tolerance 0.06", result=loose, peer=peer)
-                row("ours, fp32", result=isolated(ours.explain, model, posts, method, precision=32), peer=peer)
-
-    def shap(self, model: str, posts: list[Post], dtype: torch.dtype = torch.float32) -> None:
-        who = f"shap, {'fp32' if dtype == torch.float32 else 'bf16'}"
-        peer = self.row("SHAP", who, len(posts), isolated(peers.shap_pipeline, model, posts, dtype))
-        self.row("SHAP", "ours", len(posts), isolated(ours.explain, model, posts, "shap"), peer)
+@cache
+def explained(work: Work, method: str) -> Result:
+    """Run once, however many tables show it."""
+    return isolated(ours.explain, work, method)
 
 
-def references(model: str, posts: list[Post]) -> dict[str, list[list[float]]]:
-    """Kept between runs, for they take longer than all the contenders."""
-    key = xxhash.xxh3_64_hexdigest(repr((loading.fingerprint(*loading.load_trained(model)), posts)).encode())
-    path = cache_folder() / "benchmarks" / f"{key}.json"
-    if not path.exists():
-        write_atomically(path, json.dumps(isolated(ours.reference, model, posts).scores).encode())
-    return dict(zip(("idg", "ig"), json.loads(path.read_text()), strict=True))
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
-def parsed(model: str, posts: list[Post]) -> tuple[list[Post], Result]:
-    result = isolated(ours.parse, model, posts)
-    return [
-        replace(post, tree=Tree.over(len(post.text), spans)) for post, spans in zip(posts, result.scores, strict=True)
-    ], result
+def print_header(columns: Sequence[str]) -> None:
+    print()
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
 
 
-def long_posts(sentences: list[Post], count: int) -> list[Post]:
-    """Sentences of one class, joined to between 270 and 400 words: 300 to 500 tokens."""
-    posts = []
-    for index, size in enumerate(np.linspace(270, 400, count)):
-        words = [word for post in sentences[index::count] if post.label == index % 2 for word in post.text.words]
-        text = Text.join(words[: int(size)])
-        posts.append(Post(str(index), text, tree=Tree.over(len(text), text.sentences())))
-    return posts
+def print_contender(
+    task: str, who: str, n_posts: int, result: Result, error: str = "", beside: Result | None = None
+) -> None:
+    """The ratio is always the peer's seconds over ours."""
+    ratio = ""
+    if beside:
+        peer, own = (beside, result) if who.startswith("ours") else (result, beside)
+        ratio = f"{peer.seconds / own.seconds:.1f}×"
+    name = f"{who}, {'fp32' if result.precision == '32' else result.precision}"
+    calls = f"{result.calls:.0f}" if result.calls else ""
+    print_row(task, name, n_posts, f"{result.seconds / n_posts:.3g}", ratio, calls, error, f"{result.gigabytes:.1f}")
+
+
+def beside_peers(work: Work, few: Work) -> None:
+    reference: dict[str, Scores] = isolated(ours.reference, work).scores
+
+    def row(task: str, who: str, result: Result, method: str, beside: Result | None = None) -> None:
+        own = errors(result.scores[method], reference[method])
+        print_contender(
+            task, who, len(work.texts), result, f"{np.median(own):.1%}, {np.percentile(own, 95):.1%}", beside
+        )
+
+    print_header(PEER_COLUMNS)
+    published = isolated(peers.captum, work, PUBLISHED_NODES)
+    row("IDG", "Captum", published, "idg")
+    row("", "ours", explained(work, "idg"), "idg", published)
+    row("", 'ours with `granularity="dimension"`', explained(work, "dimension"), "dimension", published)
+
+    ig = explained(work, "ig")
+    error = errors(ig.scores["ig"], reference["ig"]).mean()
+    captum = isolated(peers.captum_at_error, work, ig.precision, reference["ig"], error)
+    row("IG", "ours", ig, "ig")
+    row("", "Captum", captum, "ig", ig)
+    if find_spec("interpreto"):
+        interpreto = isolated(peers.interpreto, work, int(captum.calls), ig.precision)
+        print_contender("", "interpreto", len(work.texts), interpreto, beside=ig)
+
+    library = isolated(peers.shap_pipeline, few)
+    print_contender("SHAP", "`shap.Explainer(pipeline)`", len(few.texts), library)
+    print_contender("", "ours", len(few.texts), explained(few, "shap"), beside=library)
+
+
+def where_time_goes(works: dict[str, Work]) -> None:
+    results = {method: explained(work, method) for method, work in works.items()}
+    rate = isolated(matrix_rate, works["idg"].device, results["idg"].precision)
+    print_header(("Method", "Posts", "Seconds a post", f"Share of {rate / 1e9:,.0f} GFLOPS", "ms outside the model"))
+    for method, result in results.items():
+        n_posts = len(works[method].texts)
+        share = result.operations / result.seconds / rate
+        outside = 1000 * result.outside / n_posts
+        print_row(f"`{method}`", n_posts, f"{result.seconds / n_posts:.3g}", f"{share:.0%}", f"{outside:.1f}")
+
+
+def start_up(work: Work) -> None:
+    print_header(("One short text", "Seconds", "Ratio", "GB"))
+    for row in scaling.start_up(work.model, work.device):
+        print_row(*row)
+
+
+def training(work: Work, corpus: Corpus) -> None:
+    work = work._replace(model=TRAINING_MODEL)
+    subset = replace(corpus, splits={"train": stratified_subset(corpus.splits["train"], TRAINING_POSTS, 0)})
+    print_header(("Training", "Seconds a post", "GB"))
+    theirs = isolated(peers.train, work, subset)
+    prepare_process()  # as the study's command does
+    for who, result in (("Hugging Face `Trainer`", theirs), ("ours", isolated(ours.train, work, subset, fresh=True))):
+        print_row(who, f"{result.seconds / TRAINING_POSTS:.3g}", f"{result.gigabytes:.1f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="BERT-base fine-tuned on HateXplain: the model/ of +experiment=bert")
-    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
-    parser.add_argument("--posts", type=int, default=50, help="validation posts for IDG and IG")
-    parser.add_argument(
-        "--few", type=int, default=6, help="posts for SHAP, faithfulness and SST; half as many for bf16"
-    )
-    parser.add_argument("--long", type=int, default=1, help="texts of 300 to 500 tokens")
-    parser.add_argument("--train", type=int, default=256, help="posts in the training epoch")
+    parser.add_argument("model", nargs="?", default=DEFAULT_MODEL, help="a classifier of BERT-base's size")
+    parser.add_argument("--device", default="cpu", help="such as cuda")
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES[:3])
+    parser.add_argument("--posts", type=int, help="from HateXplain's test split")
+    parser.add_argument("--few", type=int, help="the posts for SHAP beside its library")
     options = parser.parse_args()
-    model, few = options.model, options.few
+    kind = torch.device(options.device).type
+    n_posts = options.posts or POSTS[kind][0]
+    n_few = options.few or POSTS[kind][1]
     corpus = hatexplain.load(os.environ.get("HATEXPLAIN_DIR"))
-    sentences = sst.load(os.environ.get("SST_DIR")).splits["val"] if {"sst", "long"} & set(options.suites) else []
-    posts, parsing = parsed(model, random.Random(0).sample(corpus.splits["val"], options.posts))
-    bench = Bench()
-    bench.row("parsing", "ours, induced", len(posts), parsing)
+    texts = [post.text for post in corpus.splits["test"]]
+    random.Random(0).shuffle(texts)
+    work, few, many = (
+        Work(options.model, options.device, tuple(texts[:n])) for n in (n_posts, n_few, LRP_TIMES_POSTS * n_posts)
+    )
+    words = np.mean([len(text) for text in work.texts])
+    print(
+        f"{options.model} on {options.device}, torch {torch.__version__}, {torch.get_num_threads()} threads.", end=" "
+    )
+    print(f"The posts have {words:.0f} words on average.")
 
-    def bf16() -> None:
-        bench.gradients(model, posts, count=few // 2, bf16=True)
-        bench.shap(model, posts[: few // 2], torch.bfloat16)
-
-    def faithfulness() -> None:
-        bench.row("interaction", "ours", len(posts), isolated(ours.explain, model, posts, "interaction"))
-        bench.row("faithfulness", "ours", few, isolated(ours.faithfulness, model, posts[:few], corpus.data_classes()))
-
-    def training() -> None:
-        subset = replace(corpus, splits={"train": stratified_subset(corpus.splits["train"], options.train, 0)})
-        peer = bench.row("training", "Trainer, fp32", options.train, isolated(peers.train, model, subset))
-        prepare_process()  # as the study's command does
-        bench.row("training", "ours", options.train, isolated(ours.train, model, subset, fresh=True), peer)
-
-    def profile() -> None:
-        shares = isolated(ours.profile, model, posts[: 2 * few]).shares
-        print("\nIDG's time:", ", ".join(f"{share:.0%} {kind}" for kind, share in shares.items()), flush=True)
-
-    suites: dict[str, Callable[[], None]] = {
-        "gradients": lambda: bench.gradients(model, posts),
-        "shap": lambda: bench.shap(model, posts[:few]),
-        "bf16": bf16,
-        "faithfulness": faithfulness,
-        "training": training,
-        "sst": lambda: bench.gradients(DISTILBERT, stratified_subset(sentences, few, 0), ", SST"),
-        "long": lambda: bench.gradients(DISTILBERT, long_posts(sentences, options.long), ", long"),
-        "profile": profile,
+    suites = {
+        "peers": lambda: beside_peers(work, few),
+        "time": lambda: where_time_goes(
+            {"idg": work, "lrp": many, "interaction": work, "shap": few if kind == "cpu" else work}
+        ),
+        "start": lambda: start_up(work),
+        "training": lambda: training(work, corpus),
     }
     for name in options.suites:
         suites[name]()

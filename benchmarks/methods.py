@@ -11,9 +11,9 @@ from time import perf_counter
 from matplotlib.figure import Figure
 
 from benchmarks import peers
+from benchmarks.measure import Work
 from idg_lightning import Explainer
 from idg_lightning.api.names import METHODS
-from idg_lightning.data.corpus import Post
 from idg_lightning.draw.style import GREY, PALETTE, panels, style
 from idg_lightning.engine import Request
 from idg_lightning.evaluation.results import Scores
@@ -31,7 +31,7 @@ LABEL_PLACES = (((6, 0), "left"), ((-6, 0), "right"), ((0, 10), "center"), ((0, 
 
 def seconds_a_post(model: str, method: str, requests: list[Request]) -> float:
     """With the prediction, and without loading, parsing and the first call's one-time costs."""
-    engine = Explainer.from_pretrained(model, method, "given").engine
+    engine = Explainer.from_pretrained(model, method, "given", device="cpu").engine
     engine.backend.tune()
     engine.explain([Request(requests[0].text.part(0, 2), requests[0].tree.part(0, 2))])
     start = perf_counter()
@@ -85,7 +85,7 @@ def main() -> None:
         means = [three_decimals(scores[method][metric]["mean"]) for metric in COLUMNS]
         print(f"| `{method}` | {seconds[method]:.3g} | {' | '.join(means)} |", flush=True)
     if options.pipeline:
-        result = peers.shap_pipeline(options.model, [Post("", request.text) for request in requests])
+        result = peers.shap_pipeline(Work(options.model, "cpu", tuple(request.text for request in requests)))
         print(f"| `shap.Explainer(pipeline)` | {result.seconds / len(requests):.3g} |{' |' * len(COLUMNS)}")
     if options.figure:
         with style():

@@ -32,7 +32,7 @@ explain:
   fixed: null  # first or second: the text of each pair to hold as it is
   precision: auto
   token_budget: null
-  batch_size: 32  # posts between two writes to disk
+  batch_size: null  # posts between two writes to disk; null is 32 on a CPU, and up to 1,024 on a GPU
 
 evaluate:
   protocol: thesis

@@ -8,7 +8,7 @@ GRANULARITIES = ("dimension", "word")
 OUTPUTS = ("log_odds", "probability", "logit")
 PARSERS = ("stanza", "spacy", "induced", "right", "given", "flat")
 POOLINGS = ("max", "mean")
-PRECISIONS = ("auto", "bf16", "32")
+PRECISIONS = ("auto", "fp16", "bf16", "32")
 RATIONALE_FORMS = ("auto", "words", "offsets", "indices", "indices_from_1", "quotes")
 REMOVALS = ("pad", "mask", "delete")
 SIDES = ("first", "second")
@@ -51,6 +51,7 @@ METHOD_OPTIONS = {
     "removal": Option("how a word is removed", choices=("auto", *REMOVALS)),
     "passes": Option("interaction's budget, in passes of the text", int, least=10),
     "context": Option("the share of interaction's word scores that is measured in context", float, most=1),
+    "padded": Option("the share of interaction's passes that is kept for padded texts", float, most=0.5),
     "evaluations": Option("the masks or noisy copies that a sampling method runs", int, least=1),
     "noise": Option("smoothgrad's, as a share of the embeddings' standard deviation", float),
     "seed": Option("of a method that draws at random", int),

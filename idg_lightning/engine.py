@@ -148,16 +148,24 @@ class Engine:
     def _attribute(self, tasks: Sequence[_Task]) -> list[dict[str, Attribution]]:
         """The cases hold each text's gradients and masks, for the methods to share, until all are done."""
         results: list[dict[str, Attribution]] = [{} for _ in tasks]
-        for name, method in self.methods.items():
+        for name, method in sorted(self.methods.items(), key=lambda item: not item[1].keeps_more):
             waiting = [index for index, task in enumerate(tasks) if name in task.methods]
             if not waiting:
                 continue
             with self._timing(name):
-                cases = [tasks[index].case for index in waiting]
-                attributions = method.attribute(self.backend, cases, [tasks[index].tree for index in waiting])
+                attributions = self._attribute_with(method, [tasks[index] for index in waiting])
             for index, attribution in zip(waiting, attributions, strict=True):
                 results[index][name] = attribution
         return results
+
+    def _attribute_with(self, method: Method, tasks: Sequence[_Task]) -> list[Attribution]:
+        """A text on which fp16 overflows is done again in fp32."""
+        attributions = method.attribute(self.backend, [task.case for task in tasks], [task.tree for task in tasks])
+        if (wide := self.backend.with_full_range()) is not self.backend:
+            for index, (case, tree, _) in enumerate(tasks):
+                if not attributions[index].is_finite(tree):
+                    (attributions[index],) = method.attribute(wide, [case.afresh()], [tree])
+        return attributions
 
     def _attribute_by_window(self, job: _Job, tree: Tree) -> dict[str, Attribution]:
         """A window at a time, so that time grows with the text's length, and memory hardly."""
@@ -293,11 +301,7 @@ def _phrases(text: Text, tree: Tree, attribution: Attribution) -> list[Phrase]:
     for numbers in (values, attribution.scores, attribution.interactions, attribution.pushes):
         columns.append([None] * len(tree.spans) if numbers is None else numbers.tolist())
     estimated = [False] * len(tree.spans) if attribution.estimated is None else attribution.estimated.tolist()
-    phrases = []
-    for (start, end), is_estimated, *numbers in zip(tree.spans, estimated, *columns, strict=True):
-        value, score, interaction, push = numbers
-        offsets = text.characters(start, end)
-        phrases.append(
-            Phrase(start, end, text.phrase(start, end), value, score, interaction, push, offsets, is_estimated)
-        )
-    return phrases
+    starts, ends = zip(*tree.spans, strict=True)
+    offsets = list(map(text.characters, starts, ends))
+    strings = [text.string[first:last] for first, last in offsets]
+    return list(map(Phrase._make, zip(starts, ends, strings, *columns, offsets, estimated, strict=True)))

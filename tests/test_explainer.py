@@ -9,6 +9,7 @@ import transformers as hf
 
 from idg_lightning import Explainer, Explanation, UserError
 from idg_lightning.backends.network import Network
+from idg_lightning.text.words import Text
 from tests import tiny
 
 TEXTS = ["You are not a fool at all.", "awful", "Stop. Nobody asked you. Go home.", "a  b\n\nc <pad> </s> [SEP]"]
@@ -152,6 +153,39 @@ def test_an_explanation_saves_and_loads(bert, tmp_path):
     explanation = Explainer(*bert, "interaction", "induced").explain(TEXTS[3])
     explanation.save(tmp_path / "one.json")
     assert Explanation.load(tmp_path / "one.json") == explanation
+
+
+@pytest.mark.parametrize("method", ["ig", "lrp", "interaction", "shap"])
+def test_a_text_that_overflows_fp16_is_done_again_in_fp32(method):
+    model, tokenizer = tiny.make_classifier()
+    layer = model.bert.encoder.layer[0]
+    loud = tokenizer.convert_tokens_to_ids("fool")
+    with torch.no_grad():  # a unit that only this word drives past fp16's range
+        model.bert.embeddings.word_embeddings.weight[loud, 0] = 100
+        layer.attention.output.dense.weight *= 0.1
+        size = model.config.hidden_size
+        layer.intermediate.dense.weight[0] = torch.eye(size)[0] * 80000 / size**0.5
+        layer.output.dense.weight[:, 0] = 0
+    half, full = (Explainer(model, tokenizer, method, "right", precision=one) for one in ("fp16", 32))
+    backend = half.engine.backend
+    (text,) = backend.encode([Text.split("you fool")])
+    assert np.isnan(backend.masked_logits([text], [np.ones((1, 2), bool)], "delete")).all()
+    assert half.explain("you fool").word_scores == pytest.approx(full.explain("you fool").word_scores, abs=0.02)
+
+
+def test_fp16_keeps_the_small_gradients_of_a_sure_model():
+    model, tokenizer = tiny.make_classifier()
+    with torch.no_grad():
+        model.classifier.bias[1] += 15
+    half, full = (
+        np.array(
+            Explainer(model, tokenizer, "ig", output="probability", n_steps=8, precision=one)
+            .explain(TEXTS[0], 0)
+            .word_scores
+        )
+        for one in ("fp16", 32)
+    )
+    assert np.abs(half - full).sum() < 0.02 * np.abs(full).sum() < 1e-6
 
 
 def test_batches_shrink_when_memory_runs_out(bert, monkeypatch):

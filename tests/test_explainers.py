@@ -1,5 +1,6 @@
 """Against closed forms, Captum and the shap library."""
 
+import re
 from functools import partial
 from itertools import combinations
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Captum, Interaction, Shap
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.masks import masked_outputs
+from idg_lightning.scoring.owen import MASKS_A_ROUND
 from idg_lightning.text.parsers import RightBranching
 from idg_lightning.text.words import Text
 from tests import tiny
@@ -105,7 +107,7 @@ def test_ig_adds_up_to_the_change_in_output(bert, baseline):
     assert sum(explanation.word_scores) == pytest.approx(change, abs=1e-4)
 
 
-@pytest.mark.parametrize("precision", [32, "bf16"])
+@pytest.mark.parametrize("precision", [32, "bf16", "fp16"])
 @pytest.mark.parametrize("tolerance", [0.02, 0.002])
 @pytest.mark.parametrize("method", [IG, IDG, partial(IDG, granularity="dimension")], ids=["ig", "word", "dimension"])
 def test_converged_is_truthful(method, tolerance, precision):
@@ -123,14 +125,15 @@ def test_too_few_nodes_do_not_converge():
         assert not Explainer(*parts, "ig", **options).explain(TEXT).converged
 
 
-def test_methods_share_nodes_and_do_not_change_each_other(bert):
+@pytest.mark.parametrize("granularity", ["word", "dimension"])
+def test_methods_share_nodes_and_do_not_change_each_other(bert, granularity):
     def run(**methods):
         backend = make_backend(*bert, ModelOptions(precision=32))
         (outcome,) = Engine(backend, RightBranching(), methods).explain([Request(Text.split(TEXT))])
         return outcome.explanations, backend.fast.tokens_run
 
-    (alone, _), (_, cost) = run(idg=IDG()), run(ig=IG(tolerance=1e-4))
-    together, joint_cost = run(ig=IG(tolerance=1e-4), idg=IDG())
+    (alone, _), (_, cost) = run(idg=IDG(granularity=granularity)), run(ig=IG(tolerance=1e-4))
+    together, joint_cost = run(ig=IG(tolerance=1e-4), idg=IDG(granularity=granularity))
     assert together["idg"] == alone["idg"]
     assert joint_cost == cost
 
@@ -177,6 +180,26 @@ def test_shap_adds_up_and_equals_the_library_on_text(bert):
     masker = shap.maskers.Text(r"\s+", mask_token="[MASK]", collapse_mask_token=False)
     theirs = shap.Explainer(probability, masker)([text]).values[0].ravel()
     assert ours.word_scores == pytest.approx(theirs, abs=1e-5)
+
+
+@pytest.mark.parametrize("evaluations", [3, 40, 201, 500])
+@pytest.mark.parametrize("n_words", [2, 9, 70])
+def test_shap_equals_the_library_when_evaluations_run_out(n_words, evaluations):
+    import shap
+
+    words = [f"w{index}" for index in range(n_words)]
+    weights = np.random.default_rng(n_words).normal(size=(n_words, 5))
+
+    def scores(texts):
+        present = np.array([np.isin(words, re.findall(r"w\d+", str(text))) for text in texts])
+        return np.tanh(present @ weights / n_words**0.5).sum(1)
+
+    explainer = Explainer.from_function(
+        scores, ["y"], "shap", activation="none", mask_token="_", evaluations=evaluations
+    )
+    masker = shap.maskers.Text(r"\s+", mask_token="_", collapse_mask_token=False)
+    theirs = shap.PartitionExplainer(scores, masker)([" ".join(words)], max_evals=evaluations, batch_size=MASKS_A_ROUND)
+    assert explainer.explain(" ".join(words)).word_scores == pytest.approx(theirs.values[0].ravel(), abs=1e-9)
 
 
 def test_shap_of_one_word(bert):

@@ -24,9 +24,6 @@ from idg_lightning.explainers.given import to_word_scores
 from idg_lightning.progress import progress_bar
 from idg_lightning.text.parsers import Parser
 
-BATCH_SIZE = 32
-"""Texts between two steps of the progress bar."""
-
 Methods = Sequence[str | Method] | Mapping[str, str | Method]
 
 
@@ -90,8 +87,8 @@ def evaluate(
     explained: dict[int, ExplainedPost] = {}
     by_length = sorted(range(len(posts)), key=lambda position: len(posts[position].text))
     with progress_bar(len(posts), "Evaluating", progress) as bar:
-        for start in range(0, len(posts), BATCH_SIZE):
-            positions = by_length[start : start + BATCH_SIZE]
+        for start in range(0, len(posts), backend.posts_at_once):
+            positions = by_length[start : start + backend.posts_at_once]
             batch = explain_posts(engine, [posts[position] for position in positions], target=shared_target)
             evaluation.add_predictions("test", batch)
             evaluation.add_explanations(backend, batch, positions)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from idg_lightning.backends.batching import FEWEST_POSTS_AT_ONCE
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.classes import DataClasses, Head, rematch
@@ -44,6 +45,8 @@ class Backend(ABC):
     why_no_gradients = "a function gives only its outputs"
     tokens_at_once: int = 1024
     """How much text is best explained together."""
+    posts_at_once: int = FEWEST_POSTS_AT_ONCE
+    """How many a caller that streams them should hand over at a time."""
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Encoded]:
@@ -79,6 +82,10 @@ class Backend(ABC):
     def settings(self) -> dict[str, Any]:
         """What decides how a text is read, beyond the model and its length limit."""
         return {}
+
+    def with_full_range(self) -> "Backend":
+        """The same model for work that overflowed fp16. This backend, unless it computes in that format."""
+        return self
 
     def tune(self) -> None:  # noqa: B027
         """Take now any shortcuts that otherwise wait until enough text has come to pay for them."""

@@ -12,6 +12,18 @@ CPU_CALL_TOKENS = 32
 GPU_PADDING_SHARE = 0.25
 """A call costs a GPU about as much as a full batch, so this share of the budget may be padding."""
 
+FEWEST_POSTS_AT_ONCE = 32
+MOST_POSTS_AT_ONCE = 1024
+GPU_WEIGHTS_TIMES_POSTS = 2**37
+"""A few seconds of a GPU's work: about the most posts for BERT-base, and the fewest from four billion weights on."""
+
+
+def posts_at_once(device_type: str, n_weights: int) -> int:
+    """Between two writes to disk: enough to fill the device's batches, and little to lose in a crash."""
+    if device_type == "cpu":
+        return FEWEST_POSTS_AT_ONCE
+    return int(np.clip(GPU_WEIGHTS_TIMES_POSTS // n_weights, FEWEST_POSTS_AT_ONCE, MOST_POSTS_AT_ONCE))
+
 
 class Batcher:
     """Deals rows into batches of similar length. The budget halves whenever the device runs out of memory."""

@@ -1,6 +1,7 @@
 """Tokens joined to words by their character offsets."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,11 +74,11 @@ class Encoded:
     def is_cut(self) -> bool:
         return self.n_seen < len(self.text) or self.unseen_in_first > 0 or self.fixed_side_is_cut
 
-    @property
+    @cached_property
     def in_word(self) -> np.ndarray:
         return self.word_of_token != NO_WORD
 
-    @property
+    @cached_property
     def tokens_per_word(self) -> np.ndarray:
         return self.sum_by_word(np.ones(len(self.ids)))
 
@@ -134,7 +135,7 @@ def hold_fixed(encoded: Encoded, side: str) -> Encoded:
 
 def _join_words_that_share_a_token(text: Text, token_spans: np.ndarray) -> Text:
     """The model cannot tell them apart, so no phrase may end between them. In Chinese, most tokens join some."""
-    word_starts, word_ends = np.array(text.spans).T
+    word_starts, word_ends = np.array(list(zip(*text.spans, strict=True)))
     first_words = np.searchsorted(word_ends, token_spans[:, 0], "right")
     last_words = np.searchsorted(word_starts, token_spans[:, 1], "left") - 1
     covers_several = first_words < last_words

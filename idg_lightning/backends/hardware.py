@@ -9,6 +9,8 @@ from idg_lightning.backends.private_torch import cpu_has_bf16
 from idg_lightning.choices import PRECISIONS
 from idg_lightning.errors import UserError, first_line, require_choice
 
+HALF_DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
+
 
 def choose_device(device: str | torch.device | None) -> torch.device:
     if device in (None, "auto"):
@@ -19,16 +21,24 @@ def choose_device(device: str | torch.device | None) -> torch.device:
         raise UserError(f"device={device} cannot be used ({first_line(error)}). Try cpu or cuda.") from error
 
 
-def choose_dtype(precision: str | int, device: torch.device) -> torch.dtype:
-    """`auto` takes bf16 only where instructions exist for it: emulated, it is slower than fp32."""
+def has_bf16(device: torch.device) -> bool:
+    """Whether it has instructions for it. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and cpu_has_bf16()
+
+
+def half_precisions(precision: str | int, device: torch.device, of_weights: torch.dtype) -> list[str]:
+    """The 16-bit formats to try, the best first.
+
+    fp16 rounds eight times more finely than bf16, so that hardly a node of an integral is done again in fp32. But a
+    model that was saved in bf16 may need its range, and each of its weights would be converted for each product.
+    """
     require_choice("precision", str(precision), PRECISIONS)
     if precision != "auto":
-        return torch.bfloat16 if precision == "bf16" else torch.float32
-    if device.type == "cuda":
-        fast = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        fast = device.type == "cpu" and cpu_has_bf16()
-    return torch.bfloat16 if fast else torch.float32
+        return [str(precision)] if precision in HALF_DTYPES else []
+    usable = {"fp16": device.type == "cuda" and of_weights != torch.bfloat16, "bf16": has_bf16(device)}
+    return [name for name in usable if usable[name]]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from idg_lightning.backends.answers import VOCABULARY_CHUNK, AnswerNetwork
 from idg_lightning.backends.attention import read_attention
 from idg_lightning.backends.base import Attention, GradientBackend
 from idg_lightning.backends.encoding import Encoded
-from idg_lightning.backends.hardware import choose_dtype, gradient_mode
+from idg_lightning.backends.hardware import HALF_DTYPES, gradient_mode, half_precisions
 from idg_lightning.backends.inputs import attention_depends_on_length, positions_depend_on_length
 from idg_lightning.backends.loading import quietly
 from idg_lightning.backends.network import CannotSubstitute, Network
@@ -56,13 +57,14 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
 
         self.exact = self._checked_route(torch.float32)
         self.fast = self.exact
-        if choose_dtype(self.options.precision, self.device) == torch.bfloat16:
+        for name in half_precisions(self.options.precision, self.device, weights.model.dtype):
             try:
-                self.fast = self._checked_route(torch.bfloat16)
+                self.fast = self._checked_route(HALF_DTYPES[name])
+                self.precision = name
+                break
             except CannotSubstitute as error:
                 if self.options.precision != "auto":
-                    raise UserError(f"This model cannot run in bf16, because {error}. Use precision=32.") from error
-        self.precision = "32" if self.fast is self.exact else "bf16"
+                    raise UserError(f"This model cannot run in {name}, because {error}. Use precision=32.") from error
         if self.prompt and not positions_depend_on_length(weights.model):
             self._share_prefix(self.prompt.encode(self.probe_text, None))
         self.module = self.fast.network.model
@@ -70,6 +72,15 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
     def tune(self) -> None:
         self.exact.tune()
         self.fast.tune()
+
+    def with_full_range(self) -> "HuggingFaceBackend":
+        if self.precision != "fp16":
+            return self
+        wide = copy(self)
+        wide.fast = self.exact
+        wide.module = self.exact.network.model
+        wide.precision = "32"
+        return wide
 
     # Gradients and hidden states
 
@@ -197,13 +208,15 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
             with gradient_mode(self.device, True):
                 embeddings = network.embed(tokens.contents).requires_grad_()
                 logits = network.logits(tokens, embeddings)
-                torch.autograd.grad(logits[:, 0].sum(), embeddings)  # the backward pass must run too
+                (gradients,) = torch.autograd.grad(logits[:, 0].sum(), embeddings)  # the backward pass must run too
         except (CannotSubstitute, torch.OutOfMemoryError):
             raise
         except Exception as error:  # each architecture raises its own
             raise CannotSubstitute(
                 f"it fails on substituted embeddings ({first_line(error.__cause__ or error)})"
             ) from error
+        if dtype == torch.float16 and not (logits.isfinite().all() and gradients.isfinite().all()):
+            raise CannotSubstitute("its numbers are too large for that format")
         in_full_precision = dtype == self.weights.model.dtype == torch.float32
         tolerance = FULL_PRECISION_TOLERANCE if in_full_precision else HALF_PRECISION_TOLERANCE
         if (logits - self._expected).abs().max() > tolerance * (1 + self._expected.abs().max()):
@@ -217,7 +230,7 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
             return
         with suppress(CannotSubstitute):
             exact = self._checked_route(torch.float32, prefix)
-            self.fast = exact if self.fast is self.exact else self._checked_route(torch.bfloat16, prefix)
+            self.fast = exact if self.fast is self.exact else self._checked_route(self.fast.network.dtype, prefix)
             self.exact = exact
             self.shared_prefix = prefix
             self.probe = self._encode([self.probe_text])[0]

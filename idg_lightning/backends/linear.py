@@ -1,11 +1,22 @@
-"""Frozen linear layers on oneDNN, with weights laid out once."""
+"""Frozen linear layers, each on the faster of torch's and oneDNN's kernels."""
 
+from collections.abc import Callable
+from functools import cache
+from timeit import repeat
 from typing import Any
 
 import torch
 from torch import nn
 
-from idg_lightning.backends.private_torch import has_onednn_linear, onednn_linear, onednn_pack
+from idg_lightning.backends.private_torch import PACKED_FOR_ROWS, has_onednn_linear, onednn_linear, onednn_pack
+
+SMALLEST_WORTH_CHOOSING = 2**16
+"""In weights. A smaller product takes less time than its call."""
+TRIAL_WIDTH = 768
+TRIALS = 5
+LEAST_GAIN = 1.3
+"""oneDNN's fp32 kernel is about twice as fast on some CPUs, and a little slower on others. A limit well between the
+two keeps a machine's choice, and so its rounding, the same from run to run."""
 
 
 class FrozenLinear:
@@ -19,9 +30,13 @@ class FrozenLinear:
         self.may_copy = may_copy
         self.weight = weight.to(dtype).contiguous() if may_copy else weight
         self.bias = None if bias is None else bias.to(dtype)
-        self.onednn = has_onednn_linear(weight.device, dtype)
+        self.onednn = (
+            weight.numel() >= SMALLEST_WORTH_CHOOSING
+            and has_onednn_linear(weight.device, dtype)
+            and onednn_is_faster(dtype)
+        )
         self.packed: dict[bool, torch.Tensor] | None = None
-        """The weight in the kernel's layout, for the forward (False) and the backward pass (True)."""
+        """The weight in oneDNN's layout, for the forward (False) and the backward pass (True)."""
         self.first_token_only = False
 
     def pack(self) -> None:
@@ -35,9 +50,12 @@ class FrozenLinear:
         return self._of(inputs)
 
     def _of(self, inputs: torch.Tensor) -> torch.Tensor:
-        """Reshaped out here, since a model may not change in place a view that a custom function made."""
-        rows = inputs.to(self.dtype).reshape(-1, inputs.shape[-1])
-        return _Product.apply(rows, self).view(*inputs.shape[:-1], -1)
+        inputs = inputs.to(self.dtype)
+        kept_from_autocast = self.dtype == torch.float32 and torch.is_autocast_enabled(inputs.device.type)
+        if not self.onednn and self.weight.dtype == self.dtype and not kept_from_autocast:
+            return nn.functional.linear(inputs, self.weight, self.bias)
+        # Reshaped out here, since a model may not change in place a view that a custom function made.
+        return _Product.apply(inputs.reshape(-1, inputs.shape[-1]), self).view(*inputs.shape[:-1], -1)
 
     def multiply(self, rows: torch.Tensor, backward: bool) -> torch.Tensor:
         weight = self.weight.T if backward else self.weight
@@ -56,6 +74,8 @@ class FrozenLinear:
 
 
 class _Product(torch.autograd.Function):
+    """Keeps no converted weight for the backward pass, as autograd's own product would."""
+
     @staticmethod
     def forward(context: Any, inputs: torch.Tensor, layer: FrozenLinear) -> torch.Tensor:
         context.layer = layer
@@ -64,6 +84,24 @@ class _Product(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:  # type: ignore[override]
         return context.layer.multiply(gradient, backward=True), None
+
+
+@cache
+def onednn_is_faster(dtype: torch.dtype) -> bool:
+    """Measured, since no CPU flag tells. In bf16 torch calls oneDNN too, and lays the weight out anew each time."""
+    if dtype != torch.float32:
+        return True
+    generator = torch.Generator().manual_seed(0)
+    rows = torch.randn(PACKED_FOR_ROWS, TRIAL_WIDTH, generator=generator, dtype=dtype, device="cpu")
+    weight = torch.randn(TRIAL_WIDTH, TRIAL_WIDTH, generator=generator, dtype=dtype, device="cpu")
+    packed = onednn_pack(weight)
+
+    def seconds(product: Callable[[], torch.Tensor]) -> float:
+        with torch.autocast("cpu", enabled=False):
+            return min(repeat(product, number=1, repeat=TRIALS))
+
+    of_torch = seconds(lambda: nn.functional.linear(rows, weight))
+    return of_torch > LEAST_GAIN * seconds(lambda: onednn_linear(rows, packed, None))
 
 
 def freeze_linear_layers(model: Any, dtype: torch.dtype, may_copy: bool) -> dict[nn.Module, FrozenLinear]:

@@ -1,11 +1,13 @@
 """The model's own forward pass, run on word embeddings of our choosing."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 
+from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.backends.inputs import attention_depends_on_length, calling, model_inputs
 from idg_lightning.backends.linear import freeze_linear_layers
 from idg_lightning.backends.loading import quietly
@@ -14,6 +16,8 @@ from idg_lightning.backends.weights import Weights
 
 EAGER_UP_TO_TOKENS = 256
 """On a CPU the fused attention kernel is a quarter slower on short rows. On long ones it saves a gigabyte."""
+FP16_GRADIENT_SIZE = 128
+"""Of a row's largest gradient at the logits. Those further down then lie well within fp16's range."""
 
 
 class CannotSubstitute(Exception):
@@ -23,15 +27,16 @@ class CannotSubstitute(Exception):
 class Network:
     """Positions and pooling are the model's own, and no architecture is written out again.
 
-    With `dtype` bf16, matrix products are in bf16 and the residual stream stays in fp32. That is as fast as
-    bf16 throughout, and has half its error.
+    With a `dtype` of 16 bits, matrix products are in it and the residual stream stays in fp32. That has half the error
+    of 16 bits throughout.
     """
 
     def __init__(self, weights: Weights, dtype: torch.dtype) -> None:
         self.device = weights.device
         self.dtype = dtype
         self.model = weights.widened_model()
-        self.layers = freeze_linear_layers(self.model, dtype, may_copy=weights.are_copies)
+        with gradient_mode(self.device, False):  # a copy made in inference mode could serve no backward pass
+            self.layers = freeze_linear_layers(self.model, dtype, may_copy=weights.are_copies)
         self.table = self.model.get_input_embeddings()
         self._look_up = self.table.forward
         self._own_attention = getattr(self.model.config, "_attn_implementation", None)
@@ -42,6 +47,8 @@ class Network:
 
     def logits(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
         """The model's outputs (rows, outputs) on `embeddings` (rows, tokens, dimensions)."""
+        if self.dtype == torch.float16 and embeddings.requires_grad:
+            return _with_scaled_gradients(lambda inputs: self(tokens, inputs).logits.float(), embeddings)
         return self(tokens, embeddings).logits.float()
 
     def predict(self, tokens: TokenBatch) -> torch.Tensor:
@@ -61,7 +68,7 @@ class Network:
             return torch.cat([embeddings, self._look_up(ids[:, embeddings.shape[1] :])], 1)
 
         self.table.forward = look_up
-        autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        autocast = torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
         try:
             with calling(self.model, tokens), autocast, self._notices():
                 output = self.model(**inputs, **options, return_dict=True)
@@ -84,3 +91,19 @@ class Network:
         if self._own_attention and self._attention != wanted:
             self.model.set_attn_implementation(wanted)
             self._attention = wanted
+
+
+def _with_scaled_gradients(forward: Callable[[torch.Tensor], torch.Tensor], embeddings: torch.Tensor) -> torch.Tensor:
+    """The same logits and gradients, but larger on their way back, since fp16 would round small ones to 0."""
+    scales: list[torch.Tensor] = []
+
+    def enlarge(gradients: torch.Tensor) -> torch.Tensor:
+        sizes = gradients.abs().flatten(1).amax(1)[:, None, None]
+        scales.append(torch.where(sizes > 0, sizes / FP16_GRADIENT_SIZE, 1))
+        return (gradients.flatten(1) / scales[-1][:, 0]).view_as(gradients)
+
+    inputs = embeddings.view_as(embeddings)  # the hook is not to stay on the caller's tensor
+    inputs.register_hook(lambda gradients: gradients * scales.pop())
+    logits = forward(inputs)
+    logits.register_hook(enlarge)
+    return logits

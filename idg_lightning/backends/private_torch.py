@@ -21,7 +21,7 @@ def has_onednn_linear(device: torch.device, dtype: torch.dtype) -> bool:
     needed = ("_linear_pointwise", "_reorder_linear_weight", "_is_mkldnn_bf16_supported")
     if not all(hasattr(torch.ops.mkldnn, name) for name in needed):
         return False
-    return dtype == torch.float32 or bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return dtype == torch.float32 or (dtype == torch.bfloat16 and bool(torch.ops.mkldnn._is_mkldnn_bf16_supported()))
 
 
 def onednn_pack(weight: torch.Tensor) -> torch.Tensor:

@@ -111,7 +111,7 @@ class PromptEncoder:
         places = self._places(rendered, strings)
         if places is None:
             return Encoded.unreadable(text, "the chat template changes it. Write the whole prompt, and turn chat off")
-        tokens = tokenize(self.tokenizer, Text(rendered, ()), None, add_special_tokens=not self.is_chat)
+        (tokens,) = tokenize(self.tokenizer, [Text(rendered, ())], None, add_special_tokens=not self.is_chat)
         ids = tokens.ids
         spans = np.zeros_like(tokens.spans)
         side_of_token = np.full(len(spans), -1)

@@ -14,11 +14,11 @@ from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.backends.inputs import attention_depends_on_length, positions_depend_on_length
 from idg_lightning.backends.linear import FrozenLinear
 from idg_lightning.backends.network import Network
-from idg_lightning.backends.tokens import TokenBatch, select_tokens
+from idg_lightning.backends.tokens import TokenBatch
 
 TUNE_AFTER_TOKENS = 4000
 """About where the time that tuning saves has paid for it."""
-LOGIT_TOLERANCE = {torch.float32: 1e-4, torch.bfloat16: 0.05}
+LOGIT_TOLERANCE = {torch.float32: 1e-4, torch.float16: 0.01, torch.bfloat16: 0.05}
 """How far rounding alone moves a logit."""
 LARGEST_REUSED_BLOCK = 31 * 2**20
 """glibc reuses freed blocks only up to the largest size freed so far, which it caps at 32 MiB."""
@@ -71,7 +71,7 @@ class Shortcuts:
             return False
         present = np.ones((2, len(self.probe.ids)), bool)
         present[0, 2:-1] = False  # a short row above a long one
-        tokens = select_tokens(self.probe, present)
+        tokens = TokenBatch.of([self.probe] * 2).select(present)
         short = tokens.lengths[0]
         with gradient_mode(self.network.device, True):
             embeddings = self.network.embed(tokens.contents).requires_grad_()

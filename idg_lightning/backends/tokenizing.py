@@ -1,35 +1,50 @@
 """A tokenizer's own output for a text or a pair, with each token's characters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, islice
+from typing import Any
 
 import numpy as np
 
 from idg_lightning.backends.encoding import Encoded, Tokenizer, Tokens, join_tokens_to_words
 from idg_lightning.text.words import Text
 
+TEXTS_A_CALL = 256
+"""A call costs more than a short text does, and a cut text's overflow is held until the call's texts are done."""
+
 
 def encode(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int | None) -> list[Encoded]:
-    return [join_tokens_to_words(text, tokenize(tokenizer, text, max_length)) for text in texts]
+    return list(map(join_tokens_to_words, texts, tokenize(tokenizer, texts, max_length)))
 
 
-def tokenize(tokenizer: Tokenizer, text: Text, max_length: int | None, add_special_tokens: bool = True) -> Tokens:
+def tokenize(
+    tokenizer: Tokenizer, texts: Sequence[Text], max_length: int | None, add_special_tokens: bool = True
+) -> Iterator[Tokens]:
     """A pair goes in as two arguments, so that it gets the model's own separators and token types."""
-    output = tokenizer(
-        *text.strings(),
-        truncation=max_length is not None,
-        max_length=max_length,
-        add_special_tokens=add_special_tokens,
-        return_special_tokens_mask=True,
-        verbose=False,
-    )
-    ids = np.array(output["input_ids"], np.int64)
-    type_ids = np.array(output["token_type_ids"], np.int64) if "token_type_ids" in output else None
+    for _, alike in groupby(texts, lambda text: text.is_pair):
+        while batch := list(islice(alike, TEXTS_A_CALL)):
+            output = tokenizer(
+                *map(list, zip(*(text.strings() for text in batch), strict=True)),
+                truncation=max_length is not None,
+                max_length=max_length,
+                add_special_tokens=add_special_tokens,
+                return_special_tokens_mask=not tokenizer.is_fast,
+                return_attention_mask=False,
+                verbose=False,
+            )
+            for row, text in enumerate(batch):
+                yield _tokens_of(tokenizer, text, output, row, max_length)
+
+
+def _tokens_of(tokenizer: Tokenizer, text: Text, output: Any, row: int, max_length: int | None) -> Tokens:
+    ids = np.array(output["input_ids"][row], np.int64)
+    type_ids = np.array(output["token_type_ids"][row], np.int64) if "token_type_ids" in output else None
     if tokenizer.is_fast:
-        (encoding,) = output.encodings
+        encoding = output.encodings[row]
         sides = np.array([-1 if side is None else side for side in encoding.sequence_ids], int)
-        spans = np.array(encoding.offsets, int).reshape(-1, 2)
+        spans = np.fromiter(chain.from_iterable(encoding.offsets), int).reshape(-1, 2)
     else:
-        sides, spans = _locate(tokenizer, text, np.array(output["special_tokens_mask"], bool))
+        sides, spans = _locate(tokenizer, text, np.array(output["special_tokens_mask"][row], bool))
     if text.second_start is not None:
         spans[sides == 1] += text.second_start
     return Tokens(ids, type_ids, spans, sides >= 0, may_be_cut=len(ids) == max_length)

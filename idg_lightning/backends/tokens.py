@@ -1,11 +1,11 @@
 """Many rows of tokens as arrays, so that masking and batching cost no Python for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from idg_lightning.backends.encoding import NO_WORD, Encoded
+from idg_lightning.backends.encoding import Encoded
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,9 @@ class TokenBatch:
 
     @classmethod
     def of(cls, texts: Sequence[Encoded]) -> "TokenBatch":
-        rows = []
-        for text in texts:
-            type_ids = None if text.type_ids is None else text.type_ids[None]
-            rows.append(cls(text.ids[None], text.ids[None], type_ids, np.array([len(text.ids)])))
-        return cls.concatenate(rows)
-
-    @classmethod
-    def concatenate(cls, batches: Sequence["TokenBatch"]) -> "TokenBatch":
-        type_ids = [batch.type_ids for batch in batches if batch.type_ids is not None]
-        return cls(
-            _stack([batch.ids for batch in batches]),
-            _stack([batch.contents for batch in batches]),
-            _stack(type_ids) if type_ids else None,
-            np.concatenate([batch.lengths for batch in batches]),
-        )
+        ids = stack([text.ids[None] for text in texts])
+        type_ids = [text.type_ids[None] for text in texts if text.type_ids is not None]
+        return cls(ids, ids, stack(type_ids) if type_ids else None, np.array([len(text.ids) for text in texts]))
 
     @property
     def attended(self) -> np.ndarray:
@@ -48,50 +36,25 @@ class TokenBatch:
         type_ids = None if self.type_ids is None else self.type_ids[rows, :width]
         return TokenBatch(self.ids[rows, :width], self.contents[rows, :width], type_ids, lengths)
 
+    def select(self, present: np.ndarray, placeholder: int = 0) -> "TokenBatch":
+        """With the tokens that are not `present` (rows, tokens) closed up. An empty row gets one `placeholder`."""
+        lengths = present.sum(1)
+        places = np.arange(present.shape[1]) < lengths[:, None]
 
-def select_tokens(text: Encoded, present: np.ndarray, contents: np.ndarray | None = None) -> TokenBatch:
-    """A row for each row of `present` (rows, tokens), with the tokens that are not present closed up."""
-    order = np.argsort(~present, axis=1, kind="stable")  # the present tokens first, in their order
-    ids = text.ids[order]
-    type_ids = None if text.type_ids is None else text.type_ids[order]
-    contents = ids if contents is None else np.take_along_axis(contents, order, axis=1)
-    return TokenBatch(ids, contents, type_ids, present.sum(1))
+        def closed_up(array: np.ndarray, blank: int) -> np.ndarray:
+            result = np.full_like(array, blank)
+            result[places] = array[present]
+            return result
 
-
-def replace_words(text: Encoded, masks: np.ndarray, filler: int) -> TokenBatch:
-    """Each word that a mask (masks, words) removes becomes one `filler`, which is still attended to."""
-    kept = _kept_tokens(text, masks)
-    starts_word = np.diff(text.word_of_token, prepend=NO_WORD) != 0
-    return _with_leftovers(text, kept, kept | starts_word, np.where(kept, text.ids, filler))
-
-
-def delete_words(text: Encoded, masks: np.ndarray, placeholder: int) -> TokenBatch:
-    """A row of no tokens cannot run, and GPT-2 adds none of its own. Such a row holds one `placeholder`."""
-    kept = _kept_tokens(text, masks)
-    rows = _with_leftovers(text, kept, kept, None)
-    empty = rows.lengths == 0
-    return replace(rows, contents=np.where(empty[:, None], placeholder, rows.contents), lengths=rows.lengths + empty)
+        ids = closed_up(self.ids, 0)
+        ids[lengths == 0] = self.ids[lengths == 0]
+        type_ids = None if self.type_ids is None else closed_up(self.type_ids, 0)
+        return TokenBatch(ids, closed_up(self.contents, placeholder), type_ids, lengths.clip(min=1))
 
 
-def _with_leftovers(text: Encoded, kept: np.ndarray, present: np.ndarray, contents: np.ndarray | None) -> TokenBatch:
-    """As `select_tokens`, with the prompt's part of each token that is not kept."""
-    if not text.leftovers:
-        return select_tokens(text, present, contents)
-    tokens = [len(text.ids) + one.token for one in text.leftovers for _ in one.ids]
-    places = np.add(tokens, [one.is_after for one in text.leftovers for _ in one.ids])
-    ids = [token for one in text.leftovers for token in one.ids]
-    longer = replace(text, ids=np.insert(text.ids, places, ids))
-    contents = None if contents is None else np.insert(contents, places, ids, axis=1)
-    return select_tokens(longer, np.insert(present, places, ~kept[:, tokens], axis=1), contents)
-
-
-def _kept_tokens(text: Encoded, masks: np.ndarray) -> np.ndarray:
-    return masks[:, text.word_of_token] | ~text.in_word
-
-
-def _stack(blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """One block (rows, tokens) under another, with zeros to the right of the narrow ones."""
-    stacked = np.zeros((sum(map(len, blocks)), max(block.shape[1] for block in blocks)), np.int64)
+def stack(blocks: Sequence[np.ndarray], kind: type = np.int64, spare_columns: int = 0) -> np.ndarray:
+    """One block (rows, columns) under another, with zeros to the right of the narrow ones."""
+    stacked = np.zeros((sum(map(len, blocks)), max(block.shape[1] for block in blocks) + spare_columns), kind)
     top = 0
     for block in blocks:
         stacked[top : top + len(block), : block.shape[1]] = block

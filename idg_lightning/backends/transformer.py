@@ -1,7 +1,7 @@
 """What the backends of transformers models share: from texts to rows of tokens, and from rows back to texts."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,23 +9,24 @@ import numpy as np
 import torch
 
 from idg_lightning.backends.base import Backend, Predicted
-from idg_lightning.backends.batching import Batcher
+from idg_lightning.backends.batching import Batcher, posts_at_once
 from idg_lightning.backends.encoding import Encoded, Tokenizer, hold_fixed
 from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.backends.loading import NO_LIMIT, Model, token_limit
 from idg_lightning.backends.options import ModelOptions
 from idg_lightning.backends.prompt import PromptEncoder
+from idg_lightning.backends.removal import masked_rows
 from idg_lightning.backends.tokenizing import encode
-from idg_lightning.backends.tokens import TokenBatch, delete_words, replace_words
+from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.backends.windows import windows_of, with_windows
 from idg_lightning.classes import Head, choose_pooling, pool
 from idg_lightning.errors import UserError
 from idg_lightning.text.words import Text
 
 PROBE = Text.split("It was not bad at all.")
-BATCHES_PER_ROUND = 4
-"""A round of an integral has at least a few nodes for each text, so a quarter of a batch of texts fills batches."""
-ROWS_AT_ONCE = 2**23
+TOKENS_A_POST = 48
+"""More than most comments have, so that the posts of one write mostly go through the rounds together."""
+ROWS_AT_ONCE = 2**22
 """In tokens. Masked rows are built for this much at a time."""
 
 
@@ -41,7 +42,8 @@ class TransformerBackend(Backend):
         self.max_length = token_limit(model, tokenizer, options.max_length)
         self.positions = token_limit(model, tokenizer, NO_LIMIT)
         self.batcher = Batcher(device, options.token_budget)
-        self.tokens_at_once = max(Backend.tokens_at_once, self.batcher.token_budget // BATCHES_PER_ROUND)
+        self.posts_at_once = posts_at_once(device.type, model.num_parameters())
+        self.tokens_at_once = self.posts_at_once * TOKENS_A_POST
         self.special_ids = _special_ids(model, tokenizer)
         prompt = options.make_prompt()
         self.prompt = PromptEncoder(prompt, tokenizer) if prompt else None
@@ -70,27 +72,33 @@ class TransformerBackend(Backend):
     def predict(self, texts: Sequence[Encoded]) -> Predicted:
         windows = [window.encoded for text in texts for window in windows_of(text)]
         outputs = self._in_batches(TokenBatch.of(windows), self._predict_rows, exact=True).double()
-        by_text = outputs.split([len(windows_of(text)) for text in texts])
         n_outputs = len(self.head.outputs)
-        logits = torch.cat([self._pooled(own[:, None, :n_outputs]) for own in by_text])
-        shares = np.array([own[:, n_outputs].mean() for own in by_text]) if self.prompt else None
-        return Predicted(self.head.probabilities(logits).numpy(), shares)
+        if len(windows) == len(texts):
+            logits = self.head.logits(outputs[:, :n_outputs])
+            shares = outputs[:, n_outputs:]
+        else:
+            by_text = outputs.split([len(windows_of(text)) for text in texts])
+            logits = torch.cat([self._pooled(own[:, None, :n_outputs]) for own in by_text])
+            shares = torch.stack([own[:, n_outputs:].mean(0) for own in by_text])
+        return Predicted(self.head.probabilities(logits).numpy(), shares[:, 0].numpy() if self.prompt else None)
 
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
-        rows = []
+        if not any(text.windows for text in texts):
+            return self.head.logits(self._masked_outputs(texts, masks, removal)).numpy()
+        windows = []
+        window_masks = []
         row_of_mask = []  # for each text, an array (windows, masks)
         n_rows = 0
         for text, own_masks in zip(texts, masks, strict=True):
             by_window = []
-            for window in windows_of(text):
-                distinct, row_of_own = own_masks, np.arange(len(own_masks))
-                if text.windows:  # most masks leave most windows as they are
-                    distinct, row_of_own = np.unique(own_masks[:, slice(*window.words)], axis=0, return_inverse=True)
-                rows.append((window.encoded, distinct))
+            for window in windows_of(text):  # most masks leave most windows as they are
+                distinct, row_of_own = np.unique(own_masks[:, slice(*window.words)], axis=0, return_inverse=True)
+                windows.append(window.encoded)
+                window_masks.append(distinct)
                 by_window.append(n_rows + row_of_own)
                 n_rows += len(distinct)
             row_of_mask.append(np.array(by_window))
-        outputs = self._masked_outputs(rows, removal)
+        outputs = self._masked_outputs(windows, window_masks, removal)
         return torch.cat([self._pooled(outputs[own]) for own in row_of_mask]).numpy()
 
     @abstractmethod
@@ -126,17 +134,13 @@ class TransformerBackend(Backend):
         windows = tuple(window._replace(encoded=self._without_prefix(window.encoded)) for window in text.windows)
         return replace(text.with_tokens(slice(length, None)), windows=windows)
 
-    def _masked_outputs(self, rows: Sequence[tuple[Encoded, np.ndarray]], removal: str) -> torch.Tensor:
+    def _masked_outputs(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> torch.Tensor:
+        delete = removal == "delete"
+        filler = (self.tokenizer.eos_token_id or 0) if delete else self.special_ids[removal]
         outputs = []
-        waiting: list[TokenBatch] = []
-        for index, (text, masks) in enumerate(rows, 1):
-            if removal == "delete":
-                waiting.append(delete_words(text, masks, placeholder=self.tokenizer.eos_token_id or 0))
-            else:
-                waiting.append(replace_words(text, masks, filler=self.special_ids[removal]))
-            if index == len(rows) or sum(batch.ids.size for batch in waiting) > ROWS_AT_ONCE:
-                outputs.append(self._in_batches(TokenBatch.concatenate(waiting), self._run_rows, exact=False))
-                waiting = []
+        for part in _parts(texts, masks):
+            rows = masked_rows(texts[part], masks[part], filler, delete)
+            outputs.append(self._in_batches(rows, self._run_rows, exact=False))
         return torch.cat(outputs)
 
     def _pooled(self, outputs: torch.Tensor) -> torch.Tensor:
@@ -158,6 +162,17 @@ class TransformerBackend(Backend):
         with gradient_mode(self.device, False):
             self.batcher.run(tokens.lengths, work, may_pad)
         return torch.cat(outputs).cpu()[np.argsort(np.concatenate(order))]
+
+
+def _parts(texts: Sequence[Encoded], masks: Sequence[np.ndarray]) -> Iterator[slice]:
+    """Runs of texts whose masked rows, at one width, take about `ROWS_AT_ONCE`."""
+    start = n_rows = width = 0
+    for end, (text, own_masks) in enumerate(zip(texts, masks, strict=True), 1):
+        n_rows += len(own_masks)
+        width = max(width, len(text.ids))
+        if end == len(texts) or n_rows * width > ROWS_AT_ONCE:
+            yield slice(start, end)
+            start, n_rows, width = end, 0, 0
 
 
 def _check_tokenizer(tokenizer: Tokenizer, max_length: int | None) -> None:

@@ -33,9 +33,6 @@ from idg_lightning.runs.run import Run
 from idg_lightning.runs.stored import StoredRun
 from idg_lightning.text.literal import literal
 
-BATCH_SIZE = 32
-"""Texts between two writes."""
-
 
 def explain_source(source: Source, options: Namespace) -> int:
     """Gives the exit status."""
@@ -107,7 +104,7 @@ def _explain(source: Source, engine: Engine, cache: Cache, flips: Journal | None
     cautions = Cautions(engine.backend, "--max-length")
     prints_results = options.json or not options.folder
     with progress_bar(source.n_posts, "Explaining", False if prints_results and console.is_terminal else None) as bar:
-        for batch in _batches(source.posts()):
+        for batch in _batches(source.posts(), engine.backend.posts_at_once):
             for explained in explain_posts(engine, batch, "test", options.target, cache):
                 outcome = explained.outcome
                 explanation = outcome.explanations.get(options.method)
@@ -143,8 +140,8 @@ def _flip(engine: Engine, explained: ExplainedPost, flips: Journal | None) -> Re
     return record
 
 
-def _batches(posts: Iterator[Post]) -> Iterator[list[Post]]:
-    while batch := list(islice(posts, BATCH_SIZE)):
+def _batches(posts: Iterator[Post], size: int) -> Iterator[list[Post]]:
+    while batch := list(islice(posts, size)):
         yield batch
 
 

@@ -11,6 +11,7 @@ from matplotlib.textpath import text_to_path
 
 from idg_lightning.draw.style import GREY, drawable, style
 from idg_lightning.draw.view import Cell, View, colours
+from idg_lightning.text.words import Span
 
 POINTS_PER_INCH = 72
 TITLE_FONT = 11
@@ -30,8 +31,8 @@ LONGEST_WORD = 30
 """In characters."""
 WIDEST = 9.0
 """A text that needs more than this across is drawn with one word a line."""
-LARGEST = 200.0
-"""Of the figure's longer side, which a PNG could not hold beyond this."""
+MOST_WORDS = 150
+"""Of a longer text, a passage of this many is drawn. No page or screen could show more in readable type."""
 
 ACROSS_LEVEL = 0.44
 ACROSS_COLUMN = 0.58
@@ -45,12 +46,21 @@ DOWN_FONT = 7.5
 
 def draw_tree(view: View) -> Figure:
     with style():
-        words = [drawable(_shortened(word)) for word in view.seen_words]
+        start, end = _strongest_passage(view)
+        words = [drawable(_shortened(word)) for word in view.seen_words[start:end]]
         widths = np.array([_width(word, WORD_FONT) for word in words]) + 2 * PADDING
         columns = np.maximum(widths, ACROSS_COLUMN)
         if columns.sum() <= WIDEST:
             return _across(view, words, edges=np.concatenate([[0], columns.cumsum()]))
-        return _down(view, words, gutter=widths.max())
+        return _down(view, words, start, gutter=widths.max())
+
+
+def _strongest_passage(view: View) -> Span:
+    """The words whose pushes are largest together; all, in a text of up to `MOST_WORDS`."""
+    sizes = np.abs([view.pushes[leaf] for leaf in view.tree.leaves])
+    length = min(len(sizes), MOST_WORDS)
+    start = int(np.convolve(sizes, np.ones(length), "valid").argmax())
+    return start, start + length
 
 
 def _across(view: View, words: list[str], edges: np.ndarray) -> Figure:
@@ -75,17 +85,23 @@ def _across(view: View, words: list[str], edges: np.ndarray) -> Figure:
     return figure
 
 
-def _down(view: View, words: list[str], gutter: float) -> Figure:
+def _down(view: View, words: list[str], start: int, gutter: float) -> Figure:
     """The words down the left and the root at the right. A word's line has room for its value only beside its push."""
+    end = start + len(words)
+    cells = [cell for cell in view.cells if start <= cell.start and cell.end <= end]
+    depth = max(cell.bottom for cell in cells) + 1
+    passage = ""
+    if len(words) < view.tree.n_words:
+        passage = f"Words {start + 1:,} to {end:,} of {view.tree.n_words:,}: the passage with the largest pushes"
     word_level = DOWN_LEVEL if view.values is None else DOWN_LEVEL_WITH_VALUE
-    edges = gutter + np.concatenate([[0], word_level + DOWN_LEVEL * np.arange(view.tree.heights[0])])
-    figure, axes = _canvas(view, edges[-1], len(words) * DOWN_LINE)
+    edges = gutter + np.concatenate([[0], word_level + DOWN_LEVEL * np.arange(depth)])
+    figure, axes = _canvas(view, edges[-1], len(words) * DOWN_LINE, passage)
     boxes = []
-    for cell in view.cells:
+    for cell in cells:
         left = edges[cell.bottom]
-        top = cell.start * DOWN_LINE
+        top = (cell.start - start) * DOWN_LINE
         height = (cell.end - cell.start) * DOWN_LINE
-        boxes.append(_box(cell, left, top, edges[cell.top] - left, height))
+        boxes.append(_box(cell, left, top, edges[min(cell.top, depth)] - left, height))
         lines = _numbers(cell, "\n" if cell.bottom else "  ")
         _write(axes, (left + edges[cell.bottom + 1]) / 2, top + height / 2, lines, DOWN_FONT, cell.ink)
     for index, word in enumerate(words):
@@ -94,16 +110,16 @@ def _down(view: View, words: list[str], gutter: float) -> Figure:
     return figure
 
 
-def _canvas(view: View, width: float, height: float) -> tuple[Figure, Any]:
+def _canvas(view: View, width: float, height: float, passage: str = "") -> tuple[Figure, Any]:
     """Axes measured in inches from the tree's top left corner, under a title and a key."""
-    title = drawable(view.headline)
+    title = drawable(" · ".join(filter(None, (view.headline, passage))))
     note = drawable(view.note)
     key = {f"for {drawable(view.label)}": 1.0, "against": -1.0, view.key: 0.0}  # each with its swatch's share
     key_starts = np.cumsum([0, *(_width(text, KEY_FONT) + 3 * SWATCH for text in key)])
     width = max(width, _width(title, TITLE_FONT), _width(note, KEY_FONT), key_starts[-1])
     size = np.array([width + 2 * MARGIN, HEADER + height + MARGIN + (NOTE_HEIGHT if note else 0)])
 
-    figure = Figure(tuple(size * min(1, LARGEST / size.max())))
+    figure = Figure(tuple(size))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-MARGIN, width + MARGIN), ylim=(size[1] - HEADER, -HEADER))
     axes.set_axis_off()
     _write(axes, 0, -HEADER * 2 / 3, title, TITLE_FONT, align="left")

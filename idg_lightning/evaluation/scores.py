@@ -12,7 +12,7 @@ from idg_lightning.evaluation.protocol import EvaluationProtocol
 from idg_lightning.evaluation.results import Estimate, MethodResults
 from idg_lightning.explanation import Explanation
 from idg_lightning.metrics.bootstrap import PerPost, interval, intervals
-from idg_lightning.metrics.faithfulness import Faithfulness, Probability, by_rank, masks_for
+from idg_lightning.metrics.faithfulness import Faithfulness, Probability, by_rank, differs_from_previous, masks_for
 from idg_lightning.metrics.levels import HighOrder
 from idg_lightning.metrics.normalised import NormalisedFaithfulness
 from idg_lightning.metrics.phrases import KnownAnswers, PhraseAgreement, beyond_parts
@@ -54,8 +54,7 @@ class MethodScores:
             if self.protocol.has_levels(explanation):
                 selections.append(self._high_order.selections(explanation.tree, _values(explanation)))
         stacked = np.vstack(selections)
-        differs_from_previous = (stacked[1:] != stacked[:-1]).any(1)  # most thresholds select what the last one did
-        return masks_for(stacked[np.append(True, differs_from_previous)])
+        return masks_for(stacked[differs_from_previous(stacked)])
 
     def update(
         self,

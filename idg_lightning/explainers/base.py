@@ -40,7 +40,7 @@ class Attribution:
         return self.scores[tree.leaves] if self.words is None else self.words
 
     def is_finite(self, tree: Tree) -> bool:
-        return bool(np.isfinite([*self.scores, *self.word_scores(tree), self.error or 0]).all())
+        return bool(np.isfinite(np.concatenate([self.scores, self.word_scores(tree), [self.error or 0]])).all())
 
     @classmethod
     def of_words(cls, word_scores: Sequence[float] | np.ndarray, tree: Tree, **details: Any) -> "Attribution":
@@ -59,6 +59,11 @@ class Method(ABC):
     by_window: ClassVar[bool] = True
     """Whether it is given a long text's windows one at a time, or else the whole text."""
 
+    @property
+    def keeps_more(self) -> bool:
+        """Whether it keeps more of the work that it shares than the other methods would, and so must run first."""
+        return False
+
     def settings(self, backend: Backend) -> dict[str, Any]:
         """All that decides the scores, with each `auto` resolved. Raises if this model cannot serve."""
         return {"class": type(self).__name__, **asdict(self), "hierarchical": self.hierarchical}
@@ -70,7 +75,7 @@ class Method(ABC):
 def sum_by_node(by_word: np.ndarray, tree: Tree) -> np.ndarray:
     """Each node's sum over its words, as a difference of two prefix sums."""
     prefix_sums = np.concatenate([[0], np.cumsum(by_word)])
-    starts, ends = np.array(tree.spans).T
+    starts, ends = tree.bounds
     sums = prefix_sums[ends] - prefix_sums[starts]
     sums[tree.leaves] = by_word  # without the rounding of a difference
     return sums
@@ -78,10 +83,10 @@ def sum_by_node(by_word: np.ndarray, tree: Tree) -> np.ndarray:
 
 def sum_up_tree(own: np.ndarray, tree: Tree) -> np.ndarray:
     """For each node, the sum over itself and all that is under it."""
-    sums = own.copy()
+    sums = own.tolist()
     for node in reversed(range(1, len(sums))):  # children come after their parents
         sums[tree.parents[node]] += sums[node]
-    return sums
+    return np.array(sums)
 
 
 def seed_for(case: Case, seed: int) -> int:

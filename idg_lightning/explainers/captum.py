@@ -73,7 +73,7 @@ class Captum(BuiltIn):
         with gradient_mode(backend.device, True), seeded(seed_for(case, self.seed)), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Setting forward, backward hooks")  # DeepLift removes them again
             output = _Output(backend, case, self.output)
-            start, end = path_ends(backend, text, baseline_vector(backend, self.baseline))
+            start, end = path_ends(backend, text.ids, text.in_word, baseline_vector(backend, self.baseline))
             options = self._options(text, start)
             values = self.run(output, end[None].requires_grad_(), options)
         return Attribution.of_words(self._by_word(text, values[0].detach(), options), tree, model_calls=output.calls)

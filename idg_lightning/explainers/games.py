@@ -10,7 +10,7 @@ from idg_lightning.backends.base import Backend
 from idg_lightning.explainers.base import Attribution
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.masks import masked_outputs
+from idg_lightning.scoring.masks import masked_outputs, row_bytes
 from idg_lightning.text.tree import Tree
 
 Game = Callable[[np.ndarray], np.ndarray]
@@ -33,9 +33,8 @@ class GameMethod(MaskMethod):
         asked: set[bytes] = set()
 
         def game(coalitions: np.ndarray) -> np.ndarray:
-            masks = np.ones((len(coalitions), tree.n_words), bool)
-            masks[:, players] = coalitions
-            asked.update(mask.tobytes() for mask in masks)
+            masks = masks_of(coalitions, players, tree.n_words)
+            asked.update(row_bytes(masks))
             return masked_outputs(backend, [case], [masks], self.removal_for(backend), self.output)[0]
 
         scores = np.zeros(tree.n_words)
@@ -44,3 +43,10 @@ class GameMethod(MaskMethod):
         elif len(players) == 1:
             scores[players] = np.diff(game(np.array([[False], [True]])))
         return Attribution.of_words(scores, tree, model_calls=len(asked))
+
+
+def masks_of(coalitions: np.ndarray, players: np.ndarray, n_words: int) -> np.ndarray:
+    """The words that are no players are always kept."""
+    masks = np.ones((len(coalitions), n_words), bool)
+    masks[:, players] = coalitions
+    return masks

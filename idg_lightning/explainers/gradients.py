@@ -14,7 +14,8 @@ from idg_lightning.explainers.base import Attribution, sum_by_node, sum_up_tree
 from idg_lightning.explainers.options import BuiltIn
 from idg_lightning.scoring.baselines import resolve_baseline
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.path import Integral, integrate
+from idg_lightning.scoring.integral import Integral, TokenSums
+from idg_lightning.scoring.path import Goal, Route, integrate
 from idg_lightning.scoring.quadrature import Samples
 from idg_lightning.scoring.relevance import relevance
 from idg_lightning.text.tree import Tree
@@ -42,16 +43,8 @@ class PathMethod(BuiltIn):
 
     def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
         model = backend.with_gradients(type(self).__name__)
-        integrals = integrate(
-            model,
-            cases,
-            self.error,
-            baseline=resolve_baseline(model, self.baseline),
-            output=self.output,
-            tolerance=self.tolerance,
-            n_steps=self.n_steps,
-            max_steps=self.max_steps,
-        )
+        route = Route(resolve_baseline(model, self.baseline), self.output, self.n_steps)
+        integrals = integrate(model, cases, route, Goal(self.error, self.tolerance, self.max_steps, self.keeps_more))
         attributions = []
         for case, tree, integral in zip(cases, trees, integrals, strict=True):
             attribution = self.read(case.encoded, tree, integral)
@@ -65,7 +58,7 @@ class PathMethod(BuiltIn):
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution: ...
 
     @abstractmethod
-    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float: ...
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(kw_only=True)
@@ -73,9 +66,9 @@ class IG(PathMethod):
     """The words' scores add up to the output less the output at the baseline."""
 
     def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
-        return Attribution.of_words(text.sum_by_word(integral.products), tree)
+        return Attribution.of_words(integral.products, tree)
 
-    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> np.ndarray:
         return samples.relative_error()
 
 
@@ -89,10 +82,14 @@ class IDG(PathMethod):
     hierarchical = True
     granularity: str = "word"
 
-    def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
-        return score_tree(text, tree, integral, self.granularity)
+    @property
+    def keeps_more(self) -> bool:
+        return self.granularity == "dimension"
 
-    def error(self, samples: Samples, squared_lengths: np.ndarray) -> float:
+    def read(self, text: Encoded, tree: Tree, integral: Integral) -> Attribution:
+        return score_tree(text, tree, integral)
+
+    def error(self, samples: Samples, squared_lengths: np.ndarray) -> np.ndarray:
         if self.granularity == "word":
             return samples.relative_error(scale=directional(np.ones_like(squared_lengths), squared_lengths))
         return VALUE_ERROR_SHARE * samples.relative_error() + SIGN_ERROR_WEIGHT * samples.sign_error()
@@ -114,21 +111,21 @@ class LRP(BuiltIn):
         attributions = []
         integrals = relevance(backend.with_gradients("lrp"), cases, self.output)
         for case, tree, integral in zip(cases, trees, integrals, strict=True):
-            attribution = score_tree(case.encoded, tree, integral, "word")
-            attribution.words = case.encoded.sum_by_word(integral.products)
+            attribution = score_tree(case.encoded, tree, integral)
+            attribution.words = integral.products
             attribution.model_calls = integral.nodes
             attributions.append(attribution)
         return attributions
 
 
-def score_tree(text: Encoded, tree: Tree, integral: Integral, granularity: str) -> Attribution:
-    """Each node's value, with the sign of its IDG."""
-    pushes = sum_by_node(text.sum_by_word(integral.products), tree)
-    squared_lengths = sum_by_node(text.sum_by_word(integral.squared_lengths), tree)
+def score_tree(text: Encoded, tree: Tree, integral: Integral) -> Attribution:
+    """Each node's value, with the sign of its IDG. Tokens and dimensions earn dividends if the integral has them."""
+    pushes = sum_by_node(integral.products, tree)
+    squared_lengths = sum_by_node(integral.squared_lengths, tree)
     idg = directional(pushes, squared_lengths)
     dividends = np.abs(idg)
-    if granularity == "dimension":
-        dividends[tree.leaves] += dividends_inside_words(text, integral)
+    if integral.tokens is not None:
+        dividends[tree.leaves] += dividends_inside_words(text, integral.tokens)
     values = sum_up_tree(dividends, tree)
     total = values[0]
     values /= total or 1
@@ -140,9 +137,9 @@ def directional(products: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray
     return products / np.sqrt(np.where(squared_lengths > 0, squared_lengths, np.inf))
 
 
-def dividends_inside_words(text: Encoded, integral: Integral) -> np.ndarray:
+def dividends_inside_words(text: Encoded, tokens: TokenSums) -> np.ndarray:
     """For each word, |IDG| summed over its tokens and over their dimensions, where it is |G|."""
-    of_tokens = text.sum_by_word(np.abs(directional(integral.products, integral.squared_lengths)))
-    of_dimensions = text.sum_by_word(integral.gradient_sizes)
+    of_tokens = text.sum_by_word(np.abs(directional(tokens.products, tokens.squared_lengths)))
+    of_dimensions = text.sum_by_word(tokens.gradient_sizes)
     has_parts = text.tokens_per_word > 1  # a word of one token is that token, and earns one dividend
     return of_tokens * has_parts + of_dimensions

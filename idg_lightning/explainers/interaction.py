@@ -12,14 +12,14 @@ from idg_lightning.explainers.base import Attribution, sum_up_tree
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.effects import along_order, in_context, strongest_first, unit_of
+from idg_lightning.scoring.effects import along_order, in_context, strongest_first, unexplained_effects, unit_of
 from idg_lightning.scoring.masks import Search, in_lockstep
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, word_relevance
 from idg_lightning.text.tree import Tree
 
 # The most of the budget that each stage may take. What they leave goes to walking the words' order.
 CONTEXT_SHARE = 0.4
-TREE_SHARE = 0.4
+TREE_SHARE = 0.5
 WORDS_FIRST_SHARE = 0.3
 """Of the tree's share, for single words before any phrase."""
 
@@ -30,6 +30,8 @@ FEWEST_PASSES = RELEVANCE_PASSES + 3
 WALKS = 6
 WALK_WEIGHT = 0.5
 """Of each walk, where the first estimate has 1."""
+CORRECTION_WEIGHT = 0.3
+"""Of what the padded halves show the word scores to miss."""
 
 
 @dataclass(kw_only=True)
@@ -38,30 +40,50 @@ class Interaction(MaskMethod):
 
     The word scores mix in, by the share `context`, effects of removing words from the text. The tree does not: words
     that count only together interact with opposite signs in the two views, and would cancel.
+
+    Deleting words also shortens the text. So the share `padded` of the passes corrects the word scores on texts that
+    keep their length, with pad tokens in the words' places.
     """
 
     hierarchical = True
     removal: str = "delete"
     context: float = 0.5
     passes: int = 60
+    padded: float = 0.23
 
     def settings(self, backend: Backend) -> dict[str, Any]:
-        return {**super().settings(backend), "guide": "relevance" if has_relevance(backend) else "descent"}
+        guide = "relevance" if has_relevance(backend) else "descent"
+        return {**super().settings(backend), "padded": self._padded_share(backend), "guide": guide}
 
     def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
         removal = self.removal_for(backend)
+        padded = self._padded_share(backend)
+        budgets = []
         searches = []
         for case, tree, relevance in zip(cases, trees, word_relevance(backend, cases, self.output), strict=True):
             spent = 0 if relevance is None else RELEVANCE_PASSES
-            budget = Budget(case.encoded, removal, max(self.passes * case.budget_share, FEWEST_PASSES), spent)
-            searches.append(self._search(tree, case.encoded.has_token, relevance, budget))
-        return in_lockstep(backend, cases, searches, removal, self.output)
+            passes = max((1 - padded) * self.passes * case.budget_share, FEWEST_PASSES)
+            budgets.append(Budget(case.encoded, removal, passes, spent))
+            searches.append(self._search(tree, relevance, budgets[-1]))
+        attributions = in_lockstep(backend, cases, searches, removal, self.output)
+        if padded:
+            budgets = [
+                Budget(case.encoded, "pad", self.passes * case.budget_share, budget.spent)
+                for case, budget in zip(cases, budgets, strict=True)
+            ]
+            searches = list(map(_correct_words, attributions, budgets))
+            in_lockstep(backend, cases, searches, "pad", self.output)
+        for case, attribution, budget in zip(cases, attributions, budgets, strict=True):
+            attribution.words *= case.encoded.has_token
+            attribution.model_calls = ceil(budget.spent)
+        return attributions
 
-    def _search(
-        self, tree: Tree, has_token: np.ndarray, relevance: np.ndarray | None, budget: Budget
-    ) -> Search[Attribution]:
+    def _padded_share(self, backend: Backend) -> float:
+        return self.padded if "pad" in backend.removals else 0.0
+
+    def _search(self, tree: Tree, relevance: np.ndarray | None, budget: Budget) -> Search[Attribution]:
         n_words = tree.n_words
-        with_nothing, whole = yield budget.buy([only(0, 0, n_words), only(0, n_words, n_words)])
+        with_nothing, whole = yield budget.buy(only([(0, 0), (0, n_words)], n_words))
         passes = budget.left
         removed = yield from in_context(relevance, n_words, whole, budget, CONTEXT_SHARE * passes)
         guide = removed if relevance is None else relevance
@@ -75,25 +97,28 @@ class Interaction(MaskMethod):
         if relevance is not None:
             words = (words + relevance * unit_of(relevance, words)) / 2
         words = yield from self._walk(words, budget)
-        return Attribution(
-            scores,
-            tree.beyond_children(scores),
-            words=words * has_token,
-            estimated=estimated,
-            model_calls=ceil(budget.spent),
-        )
+        return Attribution(scores, tree.beyond_children(scores), words=words, estimated=estimated)
 
     def _walk(self, words: np.ndarray, budget: Budget) -> Search[np.ndarray]:
         """Average in the words' effects along their own order, which shows what one word hides of another."""
         weight = 1.0
         for _ in range(WALKS):
-            if effects := (yield from along_order(words, budget)):
-                words = (weight * words + WALK_WEIGHT * self._mix(*effects)) / (weight + WALK_WEIGHT)
-                weight += WALK_WEIGHT
+            effects = yield from along_order(words, budget)
+            if effects is None:
+                break
+            words = (weight * words + WALK_WEIGHT * self._mix(*effects)) / (weight + WALK_WEIGHT)
+            weight += WALK_WEIGHT
         return words
 
     def _mix(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         return (1 - self.context) * added + self.context * removed
+
+
+def _correct_words(attribution: Attribution, budget: Budget) -> Search[Attribution]:
+    assert attribution.words is not None
+    unexplained = yield from unexplained_effects(attribution.words, budget)
+    attribution.words = attribution.words + CORRECTION_WEIGHT * unexplained
+    return attribution
 
 
 def _nodes_alone(
@@ -103,21 +128,23 @@ def _nodes_alone(
     limit = budget.spent + passes
 
     def measure(nodes: list[int], at_most: float) -> Search[dict[int, float]]:
-        outputs = yield budget.buy((only(*tree.spans[node], tree.n_words) for node in nodes), at_most)
-        return dict(zip(nodes, outputs - with_nothing, strict=False))
+        spans = [tree.spans[node] for node in nodes[: budget.most_masks]]
+        outputs = yield budget.buy(only(spans, tree.n_words), at_most)
+        return dict(zip(nodes, (outputs - with_nothing).tolist(), strict=False))
 
     words = yield from measure([tree.leaves[word] for word in strongest_first(guide)], WORDS_FIRST_SHARE * passes)
     # Words that hide each other matter alone, and not in context.
     strengths = np.abs(guide) + np.abs([words.get(leaf, 0.0) for leaf in tree.leaves])
-    phrases = yield from measure(list(_likeliest_to_interact(tree, strengths)), limit - budget.spent)
+    likeliest = dict.fromkeys(node for node in _likeliest_to_interact(tree, strengths) if node not in words)
+    phrases = yield from measure(list(likeliest), limit - budget.spent)
     return words | phrases
 
 
 def _likeliest_to_interact(tree: Tree, strengths: np.ndarray) -> Iterator[int]:
     """Each phrase with its children. An interaction takes two, so a phrase ranks by its second strongest child."""
     children: dict[int, list[int]] = {}
-    strongest = np.zeros(len(tree.spans))  # by node, the largest size of a word in it
-    strongest[tree.leaves] = strengths
+    of_leaves = dict(zip(tree.leaves, strengths.tolist(), strict=True))
+    strongest = [of_leaves.get(node, 0.0) for node in range(len(tree.spans))]  # the largest size of a word in it
     for node in reversed(range(1, len(tree.spans))):
         parent = tree.parents[node]
         children.setdefault(parent, []).append(node)
@@ -138,6 +165,8 @@ def _with_estimates(tree: Tree, measured: dict[int, float], guide: np.ndarray) -
     >>> _with_estimates(Tree.over(3, [(1, 3)]), {0: 7.0, 1: 1.0, 3: 1.0, 4: 1.0}, np.zeros(3)).tolist()
     [7.0, 1.0, 4.0, 1.0, 1.0]
     """
+    if len(measured) == len(tree.spans):
+        return np.array([measured[node] for node in range(len(measured))])
     measured_words = [word for word, leaf in enumerate(tree.leaves) if leaf in measured]
     word_effects = np.array([measured[tree.leaves[word]] for word in measured_words])
     guesses = guide * unit_of(guide[measured_words], word_effects)

@@ -1,40 +1,52 @@
-"""The shap library's Partition explainer, over words."""
+"""SHAP's Partition explainer, over words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from idg_lightning.explainers.games import Game, GameMethod
+from idg_lightning.backends.base import Backend
+from idg_lightning.backends.encoding import Encoded
+from idg_lightning.explainers.base import Attribution
+from idg_lightning.explainers.games import masks_of
+from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.case import Case
-
-BATCH = 64
-"""Masks asked for at once. At the library's 10, most of a call's time is overhead."""
+from idg_lightning.scoring.masks import Search, in_lockstep, row_bytes
+from idg_lightning.scoring.owen import owen_values
+from idg_lightning.text.tree import Tree
 
 
 @dataclass(kw_only=True)
-class Shap(GameMethod):
+class Shap(MaskMethod):
+    """The players are the words that have a token, grouped by the shap library's own clustering of text."""
+
     evaluations: int = 500
     output: str = "probability"
 
-    def solve(self, game: Game, words: list[str], case: Case) -> np.ndarray:
-        from shap import PartitionExplainer
+    def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
+        searches = [self._search(case.encoded, tree) for case, tree in zip(cases, trees, strict=True)]
+        return in_lockstep(backend, cases, searches, self.removal_for(backend), self.output)
 
-        explainer = PartitionExplainer(game, _Coalitions(words))
-        everyone = np.ones((1, len(words)))
-        return explainer(everyone, max_evals=self.evaluations, batch_size=BATCH, silent=True).values[0]
+    def _search(self, text: Encoded, tree: Tree) -> Search[Attribution]:
+        players = np.flatnonzero(text.has_token)
+        scores = np.zeros(tree.n_words)
+        asked: set[bytes] = set()
+        if len(players):
+            search = owen_values(_clustering([text.text.words[word] for word in players]), self.evaluations)
+            coalitions = next(search)
+            try:
+                while True:
+                    asked.update(row_bytes(coalitions))
+                    coalitions = search.send((yield masks_of(coalitions, players, tree.n_words)))
+            except StopIteration as stop:
+                scores[players] = stop.value
+        return Attribution.of_words(scores, tree, model_calls=len(asked))
 
 
-class _Coalitions:
-    """A masker that hands the coalition itself to the game, with shap's own clustering of text."""
+def _clustering(words: list[str]) -> np.ndarray:
+    from shap.maskers import Text
 
-    immutable_outputs = True
-
-    def __init__(self, words: list[str]) -> None:
-        from shap.maskers import Text
-
-        without_spaces = ["_".join(word.split()) or "_" for word in words]
-        self.clustering = Text(" ").clustering(" ".join(without_spaces))
-        self.shape = 1, len(words)
-
-    def __call__(self, coalition: np.ndarray, _: object) -> tuple[np.ndarray]:
-        return (coalition[None].copy(),)
+    if len(words) == 1:
+        return np.zeros((0, 2))
+    without_spaces = ["_".join(word.split()) or "_" for word in words]
+    return Text(" ").clustering(" ".join(without_spaces))

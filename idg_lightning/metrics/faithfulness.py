@@ -51,9 +51,16 @@ def drops(selections: np.ndarray, probability: Probability) -> np.ndarray:
     comprehensiveness = p(text) - p(text without the selection)
     sufficiency = p(text) - p(the selection alone)
     """
-    probabilities = probability(masks_for(selections))  # (1 + 2 · selections,)
-    falls = probabilities[0] - probabilities[1:]
-    return falls.reshape(2, *selections.shape[:-1])
+    selected = selections.reshape(-1, selections.shape[-1])
+    is_new = differs_from_previous(selected)
+    probabilities = probability(masks_for(selected[is_new]))  # (1 + 2 · new selections,)
+    falls = (probabilities[0] - probabilities[1:]).reshape(2, -1)
+    return falls[:, is_new.cumsum() - 1].reshape(2, *selections.shape[:-1])
+
+
+def differs_from_previous(selections: np.ndarray) -> np.ndarray:
+    """By selection (selections, words). Most thresholds select what the last one did."""
+    return np.append(True, (selections[1:] != selections[:-1]).any(1))
 
 
 def areas(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

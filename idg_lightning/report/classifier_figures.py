@@ -15,6 +15,8 @@ from idg_lightning.report.lines import whiskers
 OUTCOMES = ("true\npositive", "false\npositive", "false\nnegative", "true\nnegative")
 WHITE_INK_FROM = 0.6
 """The share of the largest count from which a cell is dark."""
+MOST_NAMED_CLASSES = 12
+"""Of more, no name or number would be readable in a panel. The figures then show the classes by index."""
 GROUP_WIDTH = 0.8
 """Of one split's bars together, which stand 1 apart."""
 
@@ -24,6 +26,12 @@ def counts(data: Record) -> Figure:
     figure, all_axes = panels(len(tables), width=4.4)
     for axes, (name, table) in zip(all_axes, tables.items(), strict=True):
         kinds = list(next(iter(table.values())))
+        if len(kinds) > MOST_NAMED_CLASSES:
+            for split, row in table.items():
+                axes.stairs([row[kind] for kind in kinds], np.arange(len(kinds) + 1) - 0.5, label=split)
+            axes.set(title=f"Posts by split and {name}", ylabel="posts", xlabel=f"{name}, by index")
+            axes.legend()
+            continue
         for place, kind in enumerate(kinds):
             width = GROUP_WIDTH / len(kinds)
             centres = np.arange(len(table)) - GROUP_WIDTH / 2 + (place + 0.5) * width
@@ -42,7 +50,10 @@ def distributions(data: Record) -> Figure:
     figure, grid = panels(len(splits), len(histograms), 3.0, 1.55, sharex="row", sharey="row")
     for row, (measure, histogram) in zip(grid.reshape(len(histograms), -1), histograms.items(), strict=True):
         for axes, split in zip(row, splits, strict=True):
-            for place, (name, numbers) in enumerate(histogram["counts"][split].items()):
+            by_class = histogram["counts"][split]
+            if len(by_class) > MOST_NAMED_CLASSES:
+                by_class = {"all classes": np.sum(list(by_class.values()), axis=0)}
+            for place, (name, numbers) in enumerate(by_class.items()):
                 shares = np.array(numbers) / max(sum(numbers), 1)
                 colour = PALETTE[place % len(PALETTE)]
                 axes.stairs(shares, histogram["edges"], color=colour, label=drawable(name), linewidth=1.2)
@@ -83,7 +94,10 @@ def decisions_and_roc(curves: Record, scores: Scores, split: str) -> Figure:
         matrix.set(title=f"Decisions for each class, {split}")
     roc.plot([0, 1], [0, 1], ":", color=GREY, label="chance")
     for index, (false_alarm_rate, hit_rate) in curves["roc"].items():
-        roc.plot(false_alarm_rate, hit_rate, label=names[int(index)])
+        if len(names) > MOST_NAMED_CLASSES:
+            roc.plot(false_alarm_rate, hit_rate, color=PALETTE[0], linewidth=0.5, alpha=0.3)
+        else:
+            roc.plot(false_alarm_rate, hit_rate, label=names[int(index)])
     area = f" (AUROC {scores['auroc']['mean']:.3f})" if "auroc" in scores else ""
     roc.set(title=f"ROC, {split}{area}", xlabel="false positive rate", ylabel="true positive rate", aspect=1)
     roc.legend(loc="lower right")
@@ -91,12 +105,18 @@ def decisions_and_roc(curves: Record, scores: Scores, split: str) -> Figure:
 
 
 def _count_table(axes: Axes, table: np.ndarray, rows: Sequence[str], columns: Sequence[str]) -> None:
-    axes.pcolormesh(np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, table, cmap="Blues", vmin=0)
-    for (row, column), count in np.ndenumerate(table):
-        ink = "white" if count > table.max() * WHITE_INK_FROM else "black"
-        axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
-    axes.set_xticks(range(len(columns)), columns)
-    axes.set_yticks(range(len(rows)), rows)
+    is_large = len(rows) > MOST_NAMED_CLASSES
+    edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
+    mesh = axes.pcolormesh(*edges, table, cmap="Blues", vmin=0, rasterized=is_large)
+    if is_large:
+        axes.figure.colorbar(mesh, ax=axes, label="posts", shrink=0.8)
+    else:
+        for (row, column), count in np.ndenumerate(table):
+            ink = "white" if count > table.max() * WHITE_INK_FROM else "black"
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=ink)
+        axes.set_yticks(range(len(rows)), rows)
+    if len(columns) <= MOST_NAMED_CLASSES:
+        axes.set_xticks(range(len(columns)), columns)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
 

@@ -15,6 +15,8 @@ from idg_lightning.runs.stored import StoredRun
 
 WITH_TEXT = ("tree_", "cloud_")
 """How the names of the figures that show posts' words begin."""
+MOST_CLOUDS = 12
+"""Each takes seconds. The rankings of all classes are in the page and the CSV files."""
 TREE_LENGTHS = {"short": 6, "medium": 25, "long": 70}
 
 Named = Iterator[tuple[str, Figure]]
@@ -61,7 +63,7 @@ def _of_classifier(run: StoredRun) -> Named:
 
 
 def _of_words(run: StoredRun) -> Named:
-    """A cloud for the positive class, or for each class if no text is explained for a positive one."""
+    """A cloud for the positive class, or for the first classes if no text is explained for a positive one."""
     for name, length, methods in (("words", 1, run.methods), ("pairs", 2, run.tree_methods[:1])):
         rankings = {method: rank_terms(run.explanations(method), length) for method in methods if method != "random"}
         explained = [index for index, label in enumerate(run.head.labels) if any(label in r for r in rankings.values())]
@@ -73,7 +75,7 @@ def _of_words(run: StoredRun) -> Named:
                 if ranks := by_class.get(label):
                     rows += [(label, method, *rank) for rank in ranks]
                     panels[f"{method}: {name} for {label}"] = ranks, line_of(method, run.methods)["color"]
-            if index == run.head.positive or run.head.positive not in explained:
+            if index == run.head.positive or (run.head.positive not in explained and index in explained[:MOST_CLOUDS]):
                 yield f"cloud_{name}_{index}", clouds(panels)
         write_csv(run.folder / "figures" / f"ranking_{name}.csv", rows)
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from idg_lightning.backends.base import GradientBackend
-from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.errors import UserError
@@ -37,7 +36,7 @@ def early_travel(backend: GradientBackend) -> float:
     """
     probe = backend.probe
     with gradient_mode(backend.device, False):
-        start, end = path_ends(backend, probe, baseline_vector(backend, "zero"))
+        start, end = path_ends(backend, probe.ids, probe.in_word, baseline_vector(backend, "zero"))
         points = torch.stack([start, start.lerp(end, EARLY_SHARE), end])
         states = backend.first_layer_at(TokenBatch.of([probe] * len(points)), points)
     at_start, early, at_end = torch.nn.functional.normalize(states[:, probe.in_word], dim=-1)
@@ -53,8 +52,10 @@ def baseline_vector(backend: GradientBackend, name: str) -> torch.Tensor:
     return backend.embed(np.array(backend.special_ids[name]))
 
 
-def path_ends(backend: GradientBackend, text: Encoded, baseline: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """The baseline and the input (tokens, dimensions). The tokenizer's own tokens are the same in both."""
-    embeddings = backend.embed(text.ids)
-    in_word = torch.as_tensor(text.in_word, device=backend.device)
-    return torch.where(in_word[:, None], baseline, embeddings), embeddings
+def path_ends(
+    backend: GradientBackend, ids: np.ndarray, in_word: np.ndarray, baseline: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The baseline and the input (..., tokens, dimensions). The tokenizer's own tokens are the same in both."""
+    moves = torch.as_tensor(in_word[..., None], device=backend.device)
+    embeddings = backend.embed(ids)
+    return torch.where(moves, baseline, embeddings), embeddings

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from idg_lightning.backends.encoding import Encoded
 
 
@@ -18,8 +16,12 @@ class Case:
     budget_share: float = 1.0
     """Of a method's budget of passes. A window has less than all, since its neighbours run a part of it again."""
     paths: dict[Any, Any] = field(default_factory=dict)
-    """The nodes of each path integral so far, by its settings."""
+    """By route, the `Paths` that hold its nodes so far, and its index in them."""
     relevance: dict[str, Any] = field(default_factory=dict)
     """By output."""
-    masked_logits: dict[str, dict[bytes, np.ndarray]] = field(default_factory=dict)
-    """By removal and mask."""
+    masked_logits: dict[str, dict[bytes, bytes]] = field(default_factory=dict)
+    """By removal and mask, as the bytes of a float64 row."""
+
+    def afresh(self) -> "Case":
+        """Without the work so far."""
+        return Case(self.encoded, self.target, self.id, self.budget_share)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from idg_lightning.scoring.budget import Budget, only
+from idg_lightning.scoring.budget import Budget, each_alone
 from idg_lightning.scoring.effects import in_context, ranks
 from idg_lightning.scoring.masks import Search
 
@@ -40,12 +40,12 @@ def fewest_deleted(guide: np.ndarray | None, n_words: int, budget: Budget) -> Se
         guide = yield from _measured_guide(n_words, tried.margins[0], budget)
     order = np.argsort(-guide, kind="stable")
     n_single = SINGLE_WORDS if n_words <= SINGLE_WORDS else SINGLE_WORDS // 2  # a long text needs its budget later
-    yield from tried.run(_selecting(order[:n_single], n_words))
+    yield from tried.run(each_alone(order[:n_single], n_words))
     if tried.fewest > 1:
         counts = np.unique(np.geomspace(1, max(n_words - 1, 1), PATH_STEPS).round())
         yield from tried.run(ranks(order) < counts[:, None])
     if tried.fewest == n_words:  # a word or two alone may speak for the other side
-        yield from tried.run(~_selecting(order[-SINGLE_WORDS:], n_words))
+        yield from tried.run(~each_alone(order[-SINGLE_WORDS:], n_words))
     yield from _shrink(tried, order)
     while tried.fewest > 1 and (yield from tried.run(_most_promising(tried, order))):
         pass
@@ -96,7 +96,7 @@ def _measured_guide(n_words: int, margin: float, budget: Budget) -> Search[np.nd
     """Each word's effect in the text, plus how much higher the margin is with it alone than with most other words."""
     guide = yield from in_context(None, n_words, margin, budget, PASSES_IN_CONTEXT)
     order = np.argsort(-guide, kind="stable")
-    alone = yield budget.buy((only(word, word + 1, n_words) for word in order), PASSES_ALONE)
+    alone = yield budget.buy(each_alone(order[: budget.most_masks], n_words), PASSES_ALONE)
     guide[order[: len(alone)]] += alone - np.median(alone)
     return guide
 
@@ -113,11 +113,6 @@ def _shrink(tried: _Tried, order: np.ndarray) -> Search[None]:
             if tried.fewest < size:
                 break
         n_parts = max(n_parts - 1, 2) if tried.fewest < size else 2 * n_parts
-
-
-def _selecting(words: np.ndarray, n_words: int) -> np.ndarray:
-    """A row for each word, True at it alone."""
-    return words[:, None] == np.arange(n_words)
 
 
 def _most_promising(tried: _Tried, order: np.ndarray) -> np.ndarray:
@@ -137,8 +132,8 @@ def _variations(deletion: np.ndarray, order: np.ndarray) -> np.ndarray:
     n_words = len(deletion)
     nothing = np.zeros((1, n_words), bool)
     deleted = order[deletion[order]]
-    added = np.vstack([nothing, _selecting(order[~deletion[order]][:MOVABLE_WORDS], n_words)])
-    restored = np.vstack([nothing, _selecting(deleted[-MOVABLE_WORDS:], n_words)])
+    added = np.vstack([nothing, each_alone(order[~deletion[order]][:MOVABLE_WORDS], n_words)])
+    restored = np.vstack([nothing, each_alone(deleted[-MOVABLE_WORDS:], n_words)])
     return ((deletion | added)[:, None] & ~restored).reshape(-1, n_words)
 
 

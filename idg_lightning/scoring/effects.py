@@ -1,13 +1,23 @@
 """Searches that measure the words' effects within a budget. An effect is a difference of two outputs."""
 
+from functools import lru_cache
+from math import ceil
+
 import numpy as np
 
-from idg_lightning.scoring.budget import Budget, only
+from idg_lightning.scoring.budget import Budget, each_alone, only
 from idg_lightning.scoring.masks import Search
 
 ORDER_SHARE = 0.5
 """How much of an order is walked. The later words matter little, and are left as they were guessed."""
 ORDER_STEPS = 12
+
+ALWAYS_KEPT = 0.1
+"""The share of the best words that every random half is added to."""
+MOST_HALVES = 16
+FEWEST_HALVES = 3
+RIDGE = 0.3
+"""As a share of a half's squared distance from the mean half."""
 
 
 def strongest_first(effects: np.ndarray) -> np.ndarray:
@@ -32,8 +42,8 @@ def in_context(
     if guide is None and n_words > passes:
         return (yield from descent(n_words, whole, budget, passes))
     guide = np.zeros(n_words) if guide is None else guide
-    order = strongest_first(guide)
-    outputs = yield budget.buy((~only(word, word + 1, n_words) for word in order), passes)
+    order = strongest_first(guide)[: ceil(passes) + 1]  # each costs nearly a pass
+    outputs = yield budget.buy(~each_alone(order, n_words), passes)
     measured = order[: len(outputs)]
     effects = guide * unit_of(guide[measured], whole - outputs)
     effects[measured] = whole - outputs
@@ -48,8 +58,8 @@ def descent(n_words: int, whole: float, budget: Budget, passes: float) -> Search
         start, end = max(divisible, key=lambda span: abs(falls[span]))
         middle = (start + end) // 2
         halves = (start, middle), (middle, end)
-        masks = [~only(*half, n_words) for half in halves]
-        if budget.spent + sum(map(budget.cost, masks)) > limit:
+        masks = ~only(halves, n_words)
+        if budget.spent + budget.costs(masks).sum() > limit:
             break
         outputs = yield budget.buy(masks)
         del falls[start, end]
@@ -60,7 +70,7 @@ def descent(n_words: int, whole: float, budget: Budget, passes: float) -> Search
     return effects
 
 
-def along_order(scores: np.ndarray, budget: Budget) -> Search[tuple[np.ndarray, np.ndarray] | None]:
+def along_order(scores: np.ndarray, budget: Budget) -> Search[np.ndarray | None]:
     """Each word's effect as the words are added to nothing, and as they are removed from the text, best first.
 
     A long text's later words go in groups, whose scores are shifted to meet the group's effect. None if not one step
@@ -68,22 +78,46 @@ def along_order(scores: np.ndarray, budget: Budget) -> Search[tuple[np.ndarray, 
     """
     n_words = len(scores)
     order = np.argsort(-scores, kind="stable")
-    counts = _step_ends(int(np.ceil(ORDER_SHARE * n_words)))
+    counts = _step_ends(ceil(ORDER_SHARE * n_words))
     selections = ranks(order) < counts[:, None]  # (steps + 1, words)
-    masks = budget.buy(mask for selection in selections for mask in (selection, ~selection))
+    masks = budget.buy(np.concatenate([selections, ~selections], 1).reshape(-1, n_words))  # each, then its opposite
     n_points = len(masks) // 2
     if n_points < 2:
         return None
-    outputs = yield masks[: 2 * n_points]
-    added = scores.copy()
-    removed = scores.copy()
-    for step, (rise, fall) in enumerate(zip(np.diff(outputs[::2]), -np.diff(outputs[1::2]), strict=True)):
-        group = order[counts[step] : counts[step + 1]]
-        added[group] += (rise - scores[group].sum()) / len(group)
-        removed[group] += (fall - scores[group].sum()) / len(group)
-    return added, removed
+    outputs = (yield masks[: 2 * n_points]).reshape(n_points, 2).T
+    measured = (outputs[:, 1:] - outputs[:, :-1]) * [[1], [-1]]  # rises, then falls (2, steps)
+    starts = counts[: n_points - 1]
+    sizes = counts[1:n_points] - starts
+    moved = order[: counts[n_points - 1]]
+    guessed = np.add.reduceat(scores[moved], starts)
+    effects = np.array([scores, scores])
+    effects[:, moved] += ((measured - guessed) / sizes).repeat(sizes, 1)
+    return effects
 
 
+def unexplained_effects(scores: np.ndarray, budget: Budget) -> Search[np.ndarray]:
+    """What the scores miss when the best words are kept with random halves of the others, by ridge regression."""
+    is_free = ranks(np.argsort(-scores, kind="stable")) >= ceil(ALWAYS_KEPT * len(scores))
+    n_free = int(is_free.sum())
+    masks = np.ones((MOST_HALVES, len(scores)), bool)
+    masks[:, is_free] = _random_halves(n_free)
+    masks = budget.buy(masks) if n_free > 1 else masks[:0]
+    if len(masks) < FEWEST_HALVES:
+        return np.zeros_like(scores)
+    outputs = yield masks
+    centred = masks - masks.mean(0)  # (masks, words)
+    misses = outputs - outputs.mean() - centred @ scores
+    return centred.T @ np.linalg.solve(centred @ centred.T + RIDGE * n_free / 4 * np.eye(len(masks)), misses)
+
+
+@lru_cache(256)
+def _random_halves(n_words: int) -> np.ndarray:
+    """The same for every text of this length."""
+    every_other = np.tile(np.arange(n_words) % 2 == 0, (MOST_HALVES, 1))
+    return np.random.default_rng(0).permuted(every_other, axis=1)
+
+
+@lru_cache(256)
 def _step_ends(n_words: int) -> np.ndarray:
     """How many words have moved after each step: one more each time, or in a long text ever more.
 

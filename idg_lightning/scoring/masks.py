@@ -1,6 +1,7 @@
 """The output under word masks, each distinct mask run once."""
 
 from collections.abc import Generator, Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -19,14 +20,16 @@ def masked_outputs(
 ) -> list[np.ndarray]:
     """For each case, the output of its target with only the True words of each mask (masks, words) kept."""
     backend.require_removal(removal)
-    keys = [_keys(own_masks) for own_masks in masks]
+    keys = [row_bytes(np.asarray(own_masks, bool)) for own_masks in masks]
     _run_new_masks(backend, cases, keys, removal)
-    outputs = []
+    rows: list[bytes] = []
     for case, own_keys in zip(cases, keys, strict=True):
-        known = case.masked_logits[removal]
-        logits = np.array([known[key] for key in own_keys], float).reshape(-1, len(backend.head.labels))
-        outputs.append(backend.head.output(torch.from_numpy(logits), torch.tensor(case.target), output).numpy())
-    return outputs
+        rows += map(case.masked_logits[removal].__getitem__, own_keys)
+    logits = np.frombuffer(b"".join(rows), float).reshape(-1, len(backend.head.labels))
+    counts = [len(own_keys) for own_keys in keys]
+    targets = np.repeat(np.array([case.target for case in cases], int), counts)
+    outputs = backend.head.output(torch.tensor(logits), torch.from_numpy(targets), output).numpy()
+    return [outputs[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]
 
 
 def in_lockstep(
@@ -47,10 +50,9 @@ def in_lockstep(
     return [results[index] for index in range(len(cases))]
 
 
-def _keys(masks: np.ndarray) -> list[bytes]:
-    """Each mask's bytes."""
-    rows = np.ascontiguousarray(masks, bool)
-    return rows.view(f"V{rows.shape[1]}")[:, 0].tolist()
+def row_bytes(rows: np.ndarray) -> list[bytes]:
+    """Each row as bytes, which cost far less to look up and to join than small arrays do."""
+    return np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()
 
 
 def _run_new_masks(backend: Backend, cases: Sequence[Case], keys: Sequence[list[bytes]], removal: str) -> None:
@@ -64,6 +66,12 @@ def _run_new_masks(backend: Backend, cases: Sequence[Case], keys: Sequence[list[
         return
     texts = [case.encoded for case, _ in new]
     masks = [np.frombuffer(b"".join(unknown), bool).reshape(len(unknown), -1) for _, unknown in new]
-    rows = iter(backend.masked_logits(texts, masks, removal))
+    logits = backend.masked_logits(texts, masks, removal)
+    if not np.isfinite(logits).all() and (wide := backend.with_full_range()) is not backend:
+        by_text = np.split(logits, np.cumsum([len(own) for own in masks[:-1]], dtype=int))  # views
+        for text, own_masks, own_logits in zip(texts, masks, by_text, strict=True):
+            if (overflowed := ~np.isfinite(own_logits).all(1)).any():
+                own_logits[overflowed] = wide.masked_logits([text], [own_masks[overflowed]], removal)
+    rows = iter(row_bytes(logits.astype(float)))
     for case, unknown in new:
         case.masked_logits[removal].update(zip(unknown, rows, strict=False))

@@ -8,7 +8,7 @@ import torch
 from idg_lightning.backends.base import Backend, GradientBackend
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.path import Integral
+from idg_lightning.scoring.integral import Integral, Words
 
 RELEVANCE_PASSES = 2
 """A backward pass costs about as much as a forward pass."""
@@ -17,9 +17,11 @@ RELEVANCE_PASSES = 2
 def relevance(backend: GradientBackend, cases: Sequence[Case], output: str) -> list[Integral]:
     """G is the gradient under the rules, and z the word embedding. Methods share it."""
     if new := [case for case in cases if output not in case.relevance]:
-        for case, sums in zip(new, _sums_by_token(backend, new, output), strict=True):
-            products, squared_lengths, gradient_sizes = sums[:, : len(case.encoded.ids)]
-            case.relevance[output] = Integral(products, squared_lengths, gradient_sizes, error=0, nodes=1)
+        words = Words([case.encoded for case in new])
+        by_token = _sums_by_token(backend, new, output)
+        products, squared_lengths = (words.sum(sums, np.arange(len(new))) for sums in by_token)
+        for row, (case, n_words) in enumerate(zip(new, words.counts, strict=True)):
+            case.relevance[output] = Integral(products[row, :n_words], squared_lengths[row, :n_words], error=0, nodes=1)
     return [case.relevance[output] for case in cases]
 
 
@@ -31,26 +33,25 @@ def word_relevance(backend: Backend, cases: Sequence[Case], output: str) -> Sequ
     """As a guide for searches, which do without one for a model that has none."""
     if not has_relevance(backend):
         return [None] * len(cases)
-    integrals = relevance(backend.with_gradients("lrp"), cases, output)
-    return [case.encoded.sum_by_word(one.products) for case, one in zip(cases, integrals, strict=True)]
+    return [integral.products for integral in relevance(backend.with_gradients("lrp"), cases, output)]
 
 
 def _sums_by_token(backend: GradientBackend, cases: Sequence[Case], output: str) -> np.ndarray:
-    """G · z, z · z and the sum of |G| (cases, 3, tokens), read back from the device once."""
+    """G · z and z · z (2, cases, tokens), read back from the device once."""
     tokens = TokenBatch.of([case.encoded for case in cases])
     targets = np.array([case.target for case in cases])
     batches: list[tuple[np.ndarray, torch.Tensor]] = []
 
     def work(rows: np.ndarray) -> None:
         batch = tokens.take(rows)
+        own_targets = torch.as_tensor(targets[rows], device=backend.device)
         embeddings = backend.embed(batch.contents).requires_grad_()
-        logits = backend.logits_for_relevance(batch, embeddings)
-        outputs = backend.head.output(logits, torch.as_tensor(targets[rows], device=backend.device), output)
+        outputs = backend.head.output(backend.logits_for_relevance(batch, embeddings), own_targets, output)
         (gradients,) = torch.autograd.grad(outputs.sum(), embeddings)
         steps = embeddings.detach()
-        sums = torch.stack([(gradients * steps).sum(2), steps.square().sum(2), gradients.abs().sum(2)], 1)
+        sums = torch.stack([(gradients * steps).sum(2), steps.square().sum(2)])
         batches.append((rows, torch.nn.functional.pad(sums, (0, tokens.ids.shape[1] - sums.shape[2]))))
 
     backend.in_batches(tokens.lengths, work)
     order = np.argsort(np.concatenate([rows for rows, _ in batches]))
-    return torch.cat([sums for _, sums in batches]).cpu().double().numpy()[order]
+    return torch.cat([sums for _, sums in batches], 1).cpu().numpy()[:, order]

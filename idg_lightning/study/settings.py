@@ -56,7 +56,7 @@ class ExplainSettings:
     windows: Any
     fixed: str | None
     token_budget: int | None
-    batch_size: int
+    batch_size: int | None
 
     def __post_init__(self) -> None:
         require_choice("explain.split", self.split, SPLITS)

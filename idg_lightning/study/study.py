@@ -17,6 +17,7 @@ from lightning.pytorch.utilities.exceptions import SIGTERMException
 from omegaconf import OmegaConf
 
 from idg_lightning.backends import loading
+from idg_lightning.backends.batching import posts_at_once
 from idg_lightning.backends.encoding import Tokenizer
 from idg_lightning.backends.fine_tuning import extend_vocabulary, prepare_head
 from idg_lightning.backends.loading import Model
@@ -188,7 +189,7 @@ class Study:
         return PostDataModule(
             self.corpus,
             tokenizer,
-            explain.batch_size,
+            explain.batch_size or posts_at_once(self.job.placement.device_type, model.num_parameters()),
             max_length,
             explain.seed,
             explain.split,

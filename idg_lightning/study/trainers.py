@@ -13,7 +13,7 @@ from lightning.pytorch.callbacks import TQDMProgressBar
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from idg_lightning.backends.hardware import choose_dtype
+from idg_lightning.backends.hardware import has_bf16
 from idg_lightning.callbacks.memory import ReturnMemory
 from idg_lightning.data.batches import Batch
 from idg_lightning.errors import UserError, first_line
@@ -65,8 +65,7 @@ def make_trainer(
     own_callbacks = [build(callback) for callback in settings.pop("callbacks", ())]
     progress = [Progress()] if settings.get("enable_progress_bar", True) else []
     if settings["precision"] == "auto":
-        has_bf16 = choose_dtype("auto", torch.device(placement.device_type)) == torch.bfloat16
-        settings["precision"] = "bf16-mixed" if has_bf16 else 32
+        settings["precision"] = "bf16-mixed" if has_bf16(torch.device(placement.device_type)) else 32
     if placement.device_type == "cuda":  # CPU kernels repeat their results as they are
         settings.setdefault("deterministic", "warn")
     if placement.distributed:

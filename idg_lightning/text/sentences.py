@@ -52,6 +52,8 @@ def _marked_starts(string: str, spans: _Spans) -> list[int]:
 
 def _ends_a_sentence(string: str, start: int, end: int) -> bool:
     word = string[start:end]
+    if word.isalnum():
+        return False
     if _FULL_STOP.fullmatch(word):
         return not continues_after(string, start, end)
     return bool(_SENTENCE_END.fullmatch(word))

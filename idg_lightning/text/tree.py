@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 
@@ -26,10 +28,10 @@ class Tree:
         >>> Tree.over(3, [(1, 3), (1, 3)]).spans
         ((0, 3), (0, 1), (1, 3), (1, 2), (2, 3))
         """
-        members = {(0, n_words)}
-        members.update((word, word + 1) for word in range(n_words))
-        members.update((start, end) for start, end in phrases)
-        spans = sorted(members, key=lambda span: (span[0], -span[1]))  # by start, the longer first
+        members = {(0, n_words), *pairwise(range(n_words + 1))}
+        members.update([(start, end) for start, end in phrases])
+        spans = sorted(members, reverse=True)
+        spans.sort(key=itemgetter(0))  # by start, the longer first
         return cls(tuple(spans), _parents(spans, n_words))
 
     @property
@@ -40,6 +42,11 @@ class Tree:
     def leaves(self) -> list[int]:
         """The node of each word."""
         return [node for node, (start, end) in enumerate(self.spans) if end - start == 1]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The nodes' starts, and then their ends (2, nodes)."""
+        return np.array(list(zip(*self.spans, strict=True)))
 
     @cached_property
     def heights(self) -> list[int]:
@@ -80,6 +87,8 @@ class Tree:
     @classmethod
     def join(cls, trees: Sequence["Tree"]) -> "Tree":
         """One root over the trees of texts that follow each other."""
+        if len(trees) == 1:
+            return trees[0]
         phrases = []
         n_words = 0
         for tree in trees:

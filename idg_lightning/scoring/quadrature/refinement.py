@@ -1,11 +1,13 @@
-"""Which nodes to run next. A candidate halves a gap, or redoes a bf16 node in fp32.
+"""Which nodes to run next. A candidate halves a gap, or redoes a 16-bit node in fp32.
 
 A candidate's gain is Σ_words the variance that it may remove from the word's integral · that variance's price.
+The first axis of every array is the path.
 """
 
 import numpy as np
 
 from idg_lightning.scoring.quadrature.estimate import TINY
+from idg_lightning.scoring.quadrature.rules import sum_of_ends
 
 SIGN_WEIGHT = 0.8
 """Of a doubtful sign against the relative error. It is about 2 / √(2π): times the doubt, twice a normal density."""
@@ -28,27 +30,27 @@ def variance_prices(integrals: np.ndarray, errors: np.ndarray, shares: np.ndarra
     The two terms are what a unit of the standard error costs in the relative error and in wrong signs, with
     doubt = exp(-z² / 2) and z = integral / error. The last division turns that into a cost per unit of variance.
     """
-    errors = errors + TINY  # (words,)
+    errors = errors + TINY  # (paths, words)
     z_scores = (integrals / errors).clip(-MAX_Z_SCORE, MAX_Z_SCORE)
     doubt = np.exp(-(z_scores**2) / 2)
-    size_price = 1 / (np.abs(integrals).sum() + TINY)
+    size_price = 1 / (np.abs(integrals).sum(1, keepdims=True) + TINY)
     sign_price = SIGN_WEIGHT * shares * doubt / errors
     return (size_price + sign_price) / errors
 
 
-def noisy_gaps(nodes: np.ndarray, roughness: np.ndarray, miss_errors: np.ndarray, bf16_gaps: np.ndarray) -> np.ndarray:
-    """By gap, whether its miss is likelier rounding than a spike: it is in bf16, narrow, and between smooth slopes.
+def noisy_gaps(widths: np.ndarray, roughness: np.ndarray, miss_errors: np.ndarray, rounded: np.ndarray) -> np.ndarray:
+    """By gap, whether its miss is likelier rounding than a spike: it is rounded, narrow, and between smooth slopes.
 
     Halving such a gap would not end.
     """
-    narrow = np.diff(nodes) < NARROW_GAP
-    smooth = miss_errors.sum(1) > NOISY_MISS_RATIO * roughness.sum(1)
-    return bf16_gaps & narrow & smooth
+    narrow = widths < NARROW_GAP
+    smooth = miss_errors.sum(2) > NOISY_MISS_RATIO * roughness.sum(2)
+    return rounded & narrow & smooth
 
 
 def halving_gains(gap_errors: np.ndarray, prices: np.ndarray) -> np.ndarray:
     """By gap: Σ_words error² · price."""
-    return gap_errors**2 @ prices
+    return _priced(gap_errors**2, prices)
 
 
 def redoing_gains(rounding: np.ndarray, prices: np.ndarray, noisy_gap_gains: np.ndarray) -> np.ndarray:
@@ -56,13 +58,20 @@ def redoing_gains(rounding: np.ndarray, prices: np.ndarray, noisy_gap_gains: np.
 
     `own` is the node's rounding error in the word, and `total` is the sum of that over the nodes.
     """
-    total = rounding.sum(0)  # (words,)
-    variance_removed = rounding * (2 * total - rounding)  # (nodes, words)
-    from_gaps_beside = np.convolve(noisy_gap_gains, [1, 1])  # (nodes,)
-    return (variance_removed @ prices + from_gaps_beside) / FP32_COST
+    total = rounding.sum(1, keepdims=True)  # (paths, 1, words)
+    variance_removed = rounding * (2 * total - rounding)  # (paths, nodes, words)
+    from_gaps_beside = sum_of_ends(np.pad(noisy_gap_gains, [(0, 0), (1, 1)]))  # (paths, nodes)
+    return (_priced(variance_removed, prices) + from_gaps_beside) / FP32_COST
 
 
-def best_candidates(gains: np.ndarray, n_nodes: int) -> np.ndarray:
-    """The indices of one round's candidates, the largest gain first. Of equal gains the earlier is taken."""
-    n_new = max(MIN_NEW_NODES, n_nodes // NODES_PER_NEW_NODE)
-    return np.argsort(-gains, kind="stable")[:n_new]
+def round_size(n_runs: int) -> int:
+    return max(MIN_NEW_NODES, n_runs // NODES_PER_NEW_NODE)
+
+
+def best_candidates(gains: np.ndarray, count: int) -> np.ndarray:
+    """Their indices, the largest gain first. Of equal gains the earlier is taken."""
+    return np.argsort(-gains, axis=1, kind="stable")[:, :count]
+
+
+def _priced(variances: np.ndarray, prices: np.ndarray) -> np.ndarray:
+    return (variances @ prices[:, :, None])[:, :, 0]
