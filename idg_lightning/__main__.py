@@ -5,7 +5,7 @@ from pathlib import Path
 import hydra
 from omegaconf import DictConfig
 
-from idg_lightning.process import exit_cleanly, prepare_process
+from idg_lightning.process import exit_cleanly, prepare_process, starting_up
 
 _PACKAGE = Path(__file__).resolve().parent
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"  # a wheel; a checkout
@@ -15,7 +15,8 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 def main(config: DictConfig) -> None:
     prepare_process()
     with exit_cleanly():
-        from idg_lightning.study.launch import launch
+        with starting_up():
+            from idg_lightning.study.launch import launch
 
         launch(config)
 

@@ -1,5 +1,6 @@
 """How the commands start and end. The Python API leaves the process alone."""
 
+import gc
 import io
 import os
 import sys
@@ -18,6 +19,17 @@ def prepare_process() -> None:
         os.environ.setdefault(name, "64")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Around imports and loading. They make a million objects that all stay, and which no collection need visit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

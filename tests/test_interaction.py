@@ -4,6 +4,10 @@ import numpy as np
 import pytest
 
 from idg_lightning import Explainer, Explanation
+from idg_lightning.backends.encoding import Encoded
+from idg_lightning.scoring.budget import Budget
+from idg_lightning.scoring.effects import unexplained_effects
+from idg_lightning.text.words import Text
 from tests import tiny
 
 
@@ -42,6 +46,35 @@ def test_the_model_runs_at_most_sixty_times_the_text_s_tokens(windows):
     e = explainer.explain(text)
     passes = explainer.engine.backend.fast.tokens_run / len(parts[1](text).input_ids)
     assert e.settings["guide"] == "relevance" and e.n_seen == len(e.words) > 100 and 30 < passes <= 60
+
+
+def test_padded_halves_find_the_effect_that_the_scores_miss():
+    effects = np.array([9.0, 1, 1, 1, 1, 1, 1, 1, 1, 1])
+
+    def unexplained(scores):
+        budget = Budget(Encoded(Text.join(filler(10)), np.arange(10), None, np.arange(10), 10), "pad", 60)
+        search = unexplained_effects(scores, budget)
+        masks = next(search)
+        assert masks[:, 0].all() and len(masks) == 16
+        with pytest.raises(StopIteration) as stop:
+            search.send(masks @ effects + 5)
+        return stop.value.value
+
+    assert unexplained(effects) == pytest.approx(np.zeros(10))
+    missed = unexplained(effects - 2 * np.eye(10)[6])
+    assert missed.argmax() == 6 and 1 < missed[6] < 2 and missed[0] == 0
+
+
+def test_texts_are_padded_only_if_asked_for_and_possible(bert, monkeypatch):
+    removals = set()
+    for share, expected in ((0, {"delete"}), (0.23, {"delete", "pad"})):
+        explainer = Explainer(*bert, "interaction", "right", padded=share)
+        run = explainer.engine.backend.masked_logits
+        monkeypatch.setattr(
+            explainer.engine.backend, "masked_logits", lambda *a, run=run: removals.add(a[2]) or run(*a)
+        )
+        assert explainer.explain("you are not a fool at all").settings["padded"] == share and removals == expected
+    assert Explainer.from_function(scorer(len), ["y"], activation="none").explain("a b").settings["padded"] == 0
 
 
 def test_an_additive_function_s_words_score_their_weights():

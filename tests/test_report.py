@@ -8,6 +8,7 @@ import struct
 import warnings
 from itertools import combinations
 
+import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from playwright.sync_api import sync_playwright
@@ -15,6 +16,7 @@ from rich.console import Console
 
 from idg_lightning import Explainer, cli
 from idg_lightning.draw.terminal import print_tree
+from idg_lightning.report.classifier_figures import decisions_and_roc
 from idg_lightning.report.rankings import terms
 from idg_lightning.report.sentences import verdicts
 from idg_lightning.report.wandb import build_dashboard
@@ -226,3 +228,18 @@ def test_a_verdict_needs_a_difference_that_the_table_can_show(gap, verdict):
         "better_than": {"aucpc": {"ig": ["idg"]}},
     }
     assert verdicts(metrics) == [f"AUCPC: {verdict}."]
+
+
+def test_a_long_text_s_figure_shows_its_strongest_passage():
+    words = ["a"] * 1000
+    words[700] = "fool"
+    explainer = Explainer.from_function(lambda texts: [text.count("fool") for text in texts], ["y"], activation="none")
+    texts = [one.get_text() for one in explainer.explain(" ".join(words)).plot().axes[0].texts]
+    assert "fool" in texts and texts.count("a") == 149
+    assert any("of 1,000: the passage" in text for text in texts)
+
+
+@pytest.mark.parametrize(("n_classes", "n_numbers"), [(3, 9), (200, 0)])
+def test_the_confusion_matrix_has_numbers_only_where_they_can_be_read(n_classes, n_numbers):
+    curves = {"classes": list(map(str, range(n_classes))), "confusion": np.eye(n_classes, dtype=int), "roc": {}}
+    assert len(decisions_and_roc(curves, {}, "test").axes[0].texts) == n_numbers

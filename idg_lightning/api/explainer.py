@@ -60,7 +60,7 @@ class Explainer:
               answer; and whether a string becomes a turn of the chat template.
             - windows: read a long text in overlapping windows, pooled by `max`, by `mean`, or (True) as suits the head.
             - fixed: the `first` or `second` text of each pair, to be held as it is.
-            - precision: `auto`, `bf16` or 32. Labels and probabilities are computed in fp32 regardless.
+            - precision: `auto`, `fp16`, `bf16` or 32. Labels and probabilities are computed in fp32 regardless.
             - device: by default the model's own.
             - max_length: the tokens to read of a text, up to the model's positions.
             - token_budget: the tokens in one batch.

@@ -15,9 +15,16 @@ from idg_lightning.classes import DataClasses
 
 
 def make_backend(
-    model: Model, tokenizer: Tokenizer, options: ModelOptions | None = None, data: DataClasses | None = None
+    model: Model,
+    tokenizer: Tokenizer,
+    options: ModelOptions | None = None,
+    data: DataClasses | None = None,
+    weights_stay: bool = False,
 ) -> TransformerBackend:
-    """One that gives gradients if the model can. Otherwise one that predicts under masks, and says why not more."""
+    """One that gives gradients if the model can. Otherwise one that predicts under masks, and says why not more.
+
+    With `weights_stay`, the caller vouches that they will not change, which spares a copy.
+    """
     options = options or ModelOptions()
     model = unwrap(model)
     if options.prompt is None:
@@ -30,7 +37,7 @@ def make_backend(
         plain = PlainBackend(model, tokenizer, head, options)
         plain.outputs(TokenBatch.of([plain.probe]))
     else:
-        weights = Weights(model, choose_device(options.device or model.device))
+        weights = Weights(model, choose_device(options.device or model.device), weights_stay)
         plain = PlainBackend(weights.model, tokenizer, head, options)
         try:
             return HuggingFaceBackend(weights, plain)

@@ -23,16 +23,15 @@ NO_TOKEN = -1
 class Weights:
     """Frozen, on one device, and the same for every model that is made of them."""
 
-    def __init__(self, model: Model, device: torch.device) -> None:
+    def __init__(self, model: Model, device: torch.device, stay: bool = False) -> None:
         self.model_size = sum(weight.nbytes for weight in model.parameters())
         in_half_precision = any(weight.dtype in HALF_PRECISION for weight in model.parameters())
         self.are_copies = not in_half_precision and self.model_size <= LARGEST_COPIED
         self.device = device
         dtype = torch.float32 if self.are_copies else None
+        copy = self.are_copies and not stay
         with gradient_mode(device, False):
-            by_id = {
-                id(one): _frozen(one.detach().to(device, dtype, copy=self.are_copies)) for one in model.parameters()
-            }
+            by_id = {id(one): _frozen(one.detach().to(device, dtype, copy=copy)) for one in model.parameters()}
             self.model = deepcopy(model, by_id).to(device).eval()
         """The caller's model as it is, but for what follows."""
         self.model.config.get_text_config().use_cache = False

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from idg_lightning.cli.arguments import read_arguments
-from idg_lightning.process import exit_cleanly, prepare_process
+from idg_lightning.process import exit_cleanly, prepare_process, starting_up
 
 
 def explain(arguments: Sequence[str] | None = None) -> None:
@@ -16,7 +16,8 @@ def explain(arguments: Sequence[str] | None = None) -> None:
 
         source = open_source(options)  # before torch loads, so that bad input is refused at once
 
-        from idg_lightning.cli.explaining import explain_source
+        with starting_up():
+            from idg_lightning.cli.explaining import explain_source
 
         raise SystemExit(explain_source(source, options))
 

@@ -24,6 +24,7 @@ from idg_lightning.engine import Engine
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, check_targets, explain_posts
 from idg_lightning.flipping import flip, require_decisions
 from idg_lightning.formats import Record, dump
+from idg_lightning.process import starting_up
 from idg_lightning.progress import progress_bar
 from idg_lightning.runs.cache import RunCache
 from idg_lightning.runs.contract import Explaining, Origin, claim
@@ -64,8 +65,11 @@ def _load(source: Source, options: Namespace) -> tuple[Engine, str]:
     )
     parser.use_device(str(choose_device(options.device)))
     parser.settings()  # a parser that cannot load stops the work before the model's download
-    model, tokenizer = load_trained(options.model, language_model=options.prompt is not None)
-    backend = make_backend(model, tokenizer, model_options, _usable_classes(model, model_options, source.classes))
+    with starting_up():
+        model, tokenizer = load_trained(options.model, language_model=options.prompt is not None)
+    classes = _usable_classes(model, model_options, source.classes)
+    # Loaded weights may be the file's own pages. A few typed texts are done before anybody could overwrite it.
+    backend = make_backend(model, tokenizer, model_options, classes, weights_stay=not options.input)
     for sentence in backend.head.describe_renaming():
         _tell(sentence)
     return Engine(backend, parser, {options.method: method}), fingerprint(model, tokenizer) if options.folder else ""
