@@ -40,12 +40,13 @@ def _of_methods(run: StoredRun) -> Named:
     yield "methods", method_figures.of_methods(methods)
     if all("auprc" in scores for scores in methods.values()):
         yield "plausibility", method_figures.plausibility(metrics)
-    yield "faithfulness", method_figures.faithfulness(metrics)
+    measured = "score" if run.head.regression else "probability"
+    yield "faithfulness", method_figures.faithfulness(metrics, measured)
     levels = {method: curves["levels"] for method, curves in metrics["curves"].items() if "levels" in curves}
     if levels:
         yield "level_support", method_figures.level_support(next(iter(levels.values())))
     for method, own in levels.items():
-        yield f"level_curves_{method}", method_figures.level_curves(method, own, methods[method])
+        yield f"level_curves_{method}", method_figures.level_curves(method, own, methods[method], measured)
 
 
 def _of_classifier(run: StoredRun) -> Named:

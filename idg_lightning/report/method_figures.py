@@ -50,14 +50,14 @@ def plausibility(metrics: Metrics) -> Figure:
     return figure
 
 
-def faithfulness(metrics: Metrics) -> Figure:
+def faithfulness(metrics: Metrics, measured: str) -> Figure:
     figure, all_axes = panels(2, width=CURVE_PANEL_WIDTH, height=CURVE_PANEL_HEIGHT)
     for axes, kind in zip(all_axes, AREAS, strict=True):
         for method, scores in metrics["methods"].items():
             line = line_of(method, list(metrics["methods"]))
             label = f"{method} ({scores['aucpc']['mean']:.3f}, {scores['aospc']['mean']:.3f})"
             axes.plot(THRESHOLDS, metrics["curves"][method][kind], label=label, **line)
-        axes.set(title=title_of(kind), xlabel="threshold", ylabel="fall in probability")
+        axes.set(title=title_of(kind), xlabel="threshold", ylabel=f"fall in {measured}")
     figure.legend(*all_axes[0].get_legend_handles_labels(), title="AUCPC, AOSPC", loc="outside right center")
     return figure
 
@@ -74,7 +74,7 @@ def level_support(levels: Record) -> Figure:
     return figure
 
 
-def level_curves(method: str, levels: Record, scores: Record) -> Figure:
+def level_curves(method: str, levels: Record, scores: Record, measured: str) -> Figure:
     figure, grid = panels(2, 2, sharex=True)
     n_levels = len(levels["weight"])
     shades = ScalarMappable(Normalize(1, max(n_levels, 2)), matplotlib.colormaps["viridis"])
@@ -90,7 +90,7 @@ def level_curves(method: str, levels: Record, scores: Record) -> Figure:
         label = f"sum: {title_of(metric)} {scores[metric]['mean']:.3f}"
         corrected.plot(THRESHOLDS, total, color="black", label=label)
         corrected.fill_between(THRESHOLDS, total, AREA_BASELINES[area], color="black", alpha=0.06)
-        raw.set(title=f"{method}: {kind} by level", ylabel="fall in probability")
+        raw.set(title=f"{method}: {kind} by level", ylabel=f"fall in {measured}")
         corrected.set_title("Weighted by support ÷ coverage")
         corrected.margins(y=0.12)
         corrected.legend(loc="upper right", borderaxespad=0)

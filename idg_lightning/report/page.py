@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from idg_lightning.draw.html import templates, tree_html
-from idg_lightning.draw.view import SHADES, View, fill_and_ink, shade_of
+from idg_lightning.draw.view import PAIR_MARK, SHADES, View, fill_and_ink, shade_of
 from idg_lightning.explanation import Explanation
 from idg_lightning.formats import Record, replacing
 from idg_lightning.report.rankings import strongest_interactions, terms
@@ -59,9 +59,13 @@ def _browsable(post: StoredPost) -> Record:
     """What the list, the filters and the rankings need. The rest is unpacked when the post is chosen."""
     first = next(iter(post.explanations.values()))
     by_method = {method: terms(explanation) for method, explanation in post.explanations.items()}
+    text = first.text[: first.offsets[first.n_seen - 1][1] + CHARACTERS_PAST_CUT]
+    if first.second_start is not None:
+        text = text[: first.second_start - 1] + PAIR_MARK + text[first.second_start :]
     return {
         "id": literal(post.id),
-        "text": literal(first.text[: first.offsets[first.n_seen - 1][1] + CHARACTERS_PAST_CUT]),
+        "text": literal(text),
+        "score": None if first.output is None else f"{first.output:.3g}",
         "truth": post.truth,
         "decided": post.decided,
         "unconverged": [method for method, explanation in post.explanations.items() if not explanation.converged],

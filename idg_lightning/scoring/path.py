@@ -58,7 +58,10 @@ class Paths:
     def __init__(self, backend: GradientBackend, cases: Sequence[Case], route: Route, by_token: bool) -> None:
         self.n_paths = len(cases)
         self.precision = backend.precision
-        self.first_nodes, self.fixed_weights = gauss_legendre(route.n_steps) if route.n_steps else (FIRST_NODES, None)
+        self.first_nodes: np.ndarray = FIRST_NODES
+        self.fixed_weights: np.ndarray | None = None
+        if route.n_steps:
+            self.first_nodes, self.fixed_weights = gauss_legendre(route.n_steps)
         self.slopes = Slopes(backend, cases, baseline_vector(backend, route.baseline), route.output)
         if by_token:
             self.slopes.keep_gradients(self.fixed_weights)

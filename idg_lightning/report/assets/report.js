@@ -67,7 +67,7 @@ function listMore() {
   const from = $("list").children.length;
   for (const post of matching.slice(from, from + PAGE)) {
     const button = add($("list"), "button");
-    add(button, "span", names(post.decided), isWrong(post) ? "tag wrong" : "tag");
+    add(button, "span", post.score ?? names(post.decided), isWrong(post) ? "tag wrong" : "tag");
     button.append(post.text.slice(0, 200));
     button.onclick = () => show(post, button);
   }
