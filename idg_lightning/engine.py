@@ -22,6 +22,10 @@ from idg_lightning.text.rewording import reword_tree
 from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Text
 
+FEWEST_TOKENS_AT_ONCE = 1024
+KEEPING_DIVISOR = 4
+"""Where each node's gradient is kept, this many times fewer tokens are explained together."""
+
 
 @dataclass(frozen=True)
 class Known:
@@ -124,7 +128,10 @@ class Engine:
                 outcome.failures |= dict.fromkeys(lacking, outcome.why_unread)
             elif lacking:
                 jobs.append(_Job(request, outcome, lacking))
-        for chunk in _chunks(jobs, self.backend.tokens_at_once):
+        budget = self.backend.tokens_at_once
+        if any(method.keeps_more for method in self.methods.values()):
+            budget //= KEEPING_DIVISOR
+        for chunk in _chunks(jobs, max(budget, FEWEST_TOKENS_AT_ONCE)):
             self._explain_together(chunk)
             if on_done:
                 on_done(len(chunk))
@@ -162,9 +169,11 @@ class Engine:
         """A text on which fp16 overflows is done again in fp32."""
         attributions = method.attribute(self.backend, [task.case for task in tasks], [task.tree for task in tasks])
         if (wide := self.backend.with_full_range()) is not self.backend:
-            for index, (case, tree, _) in enumerate(tasks):
-                if not attributions[index].is_finite(tree):
-                    (attributions[index],) = method.attribute(wide, [case.afresh()], [tree])
+            failed = [index for index, task in enumerate(tasks) if not attributions[index].is_finite(task.tree)]
+            cases = [tasks[index].case.afresh() for index in failed]
+            redone = method.attribute(wide, cases, [tasks[index].tree for index in failed]) if failed else []
+            for index, attribution in zip(failed, redone, strict=True):
+                attributions[index] = attribution
         return attributions
 
     def _attribute_by_window(self, job: _Job, tree: Tree) -> dict[str, Attribution]:
@@ -280,17 +289,13 @@ def _seen_sides(encoded: Encoded) -> list[Text]:
 
 
 def _chunks(jobs: list[_Job], budget: int) -> Iterator[list[_Job]]:
-    """Texts of similar length, up to `budget` tokens together."""
+    """Texts of similar length that take up to `budget` tokens, if all were as long as the longest."""
     chunk: list[_Job] = []
-    tokens = 0
     for job in sorted(jobs, key=lambda job: len(job.outcome.encoded.ids)):
-        length = len(job.outcome.encoded.ids)
-        if chunk and tokens + length > budget:
+        if chunk and (len(chunk) + 1) * len(job.outcome.encoded.ids) > budget:
             yield chunk
             chunk = []
-            tokens = 0
         chunk.append(job)
-        tokens += length
     if chunk:
         yield chunk
 

@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 
 from idg_lightning import Explainer, UserError
 from idg_lightning.backends.choosing import make_backend
+from idg_lightning.backends.encoding import NO_WORD, Encoded
 from idg_lightning.backends.options import ModelOptions
+from idg_lightning.backends.removal import masked_rows
 from idg_lightning.engine import Engine, Request
 from idg_lightning.explainers import IDG, IG, Captum, Interaction, Shap
 from idg_lightning.scoring.case import Case
@@ -236,6 +238,18 @@ def test_captum_adapter_equals_captum(bert):
     theirs = InputXGradient(lambda x: model(inputs_embeds=x).logits.diff()).attribute(x)[0].sum(1)
     ours = Explainer(model, tokenizer, Captum(name="InputXGradient"), precision=32).explain(TEXT, target=1)
     assert ours.word_scores == pytest.approx(by_word(tokenizer, theirs), abs=1e-5)
+
+
+def test_captum_runs_without_gradients_in_fp16(bert):
+    half, full = (Explainer(*bert, Captum(name="FeatureAblation"), precision=one).explain(TEXT) for one in ("fp16", 32))
+    assert half.word_scores == pytest.approx(full.word_scores, abs=0.01)
+
+
+def test_a_masked_word_is_one_filler_in_whatever_order_the_words_stand():
+    words = np.array([NO_WORD, 2, 2, NO_WORD, 0, 1, 1])  # as under a prompt with {text_pair} before {text}
+    text = Encoded(Text.split("a b c"), np.arange(1, 8), None, words, 3)
+    rows = masked_rows([text], [np.zeros((1, 3), bool)], filler=9, delete=False)
+    assert rows.contents[0, : rows.lengths[0]].tolist() == [1, 9, 4, 9, 9]
 
 
 def test_captum_adapter_makes_words_the_features(bert):

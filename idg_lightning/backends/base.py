@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from idg_lightning.backends.batching import FEWEST_POSTS_AT_ONCE
+from idg_lightning.backends.batching import CPU_TOKEN_BUDGET, FEWEST_POSTS_AT_ONCE
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.backends.tokens import TokenBatch
 from idg_lightning.classes import DataClasses, Head, rematch
@@ -43,10 +43,13 @@ class Backend(ABC):
     positions: int | None = None
     """The most tokens that it could be told to read."""
     why_no_gradients = "a function gives only its outputs"
-    tokens_at_once: int = 1024
-    """How much text is best explained together."""
     posts_at_once: int = FEWEST_POSTS_AT_ONCE
     """How many a caller that streams them should hand over at a time."""
+
+    @property
+    def tokens_at_once(self) -> int:
+        """How much text is best explained together."""
+        return CPU_TOKEN_BUDGET
 
     @abstractmethod
     def encode(self, texts: Sequence[Text]) -> list[Encoded]:

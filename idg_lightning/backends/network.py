@@ -47,7 +47,7 @@ class Network:
 
     def logits(self, tokens: TokenBatch, embeddings: torch.Tensor) -> torch.Tensor:
         """The model's outputs (rows, outputs) on `embeddings` (rows, tokens, dimensions)."""
-        if self.dtype == torch.float16 and embeddings.requires_grad:
+        if self.dtype == torch.float16 and embeddings.requires_grad and torch.is_grad_enabled():
             return _with_scaled_gradients(lambda inputs: self(tokens, inputs).logits.float(), embeddings)
         return self(tokens, embeddings).logits.float()
 

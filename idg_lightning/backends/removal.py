@@ -35,9 +35,10 @@ def masked_rows(texts: Sequence[Encoded], masks: Sequence[np.ndarray], filler: i
 
 
 def _starts_word(words: np.ndarray, is_own: np.ndarray) -> np.ndarray:
-    """By text and token. Words ascend, so a word starts where the highest so far rises."""
-    highest = np.maximum.accumulate(np.where(is_own, words, NO_WORD), axis=1)
-    return np.diff(highest, prepend=NO_WORD) > 0
+    """By text and token: whether its word is another than that of the last token before it that is no leftover."""
+    last_own = np.maximum.accumulate(np.arange(words.shape[1]) * is_own, axis=1)
+    word_so_far = np.take_along_axis(np.where(is_own, words, NO_WORD), last_own, 1)
+    return np.diff(word_so_far, prepend=NO_WORD) != 0
 
 
 def _with_leftovers(text: Encoded) -> tuple[Encoded, np.ndarray]:

@@ -24,8 +24,8 @@ from idg_lightning.errors import UserError
 from idg_lightning.text.words import Text
 
 PROBE = Text.split("It was not bad at all.")
-TOKENS_A_POST = 48
-"""More than most comments have, so that the posts of one write mostly go through the rounds together."""
+BATCHES_AT_ONCE = 2
+"""Of text that goes through the rounds together. Less would leave the last rounds' batches nearly empty."""
 ROWS_AT_ONCE = 2**22
 """In tokens. Masked rows are built for this much at a time."""
 
@@ -43,7 +43,6 @@ class TransformerBackend(Backend):
         self.positions = token_limit(model, tokenizer, NO_LIMIT)
         self.batcher = Batcher(device, options.token_budget)
         self.posts_at_once = posts_at_once(device.type, model.num_parameters())
-        self.tokens_at_once = self.posts_at_once * TOKENS_A_POST
         self.special_ids = _special_ids(model, tokenizer)
         prompt = options.make_prompt()
         self.prompt = PromptEncoder(prompt, tokenizer) if prompt else None
@@ -55,6 +54,10 @@ class TransformerBackend(Backend):
         self.probe = self._encode([self.probe_text])[0]
         if self.probe.fault:
             raise UserError(f"Not even a short text can be read: {self.probe.fault}.")
+
+    @property
+    def tokens_at_once(self) -> int:
+        return BATCHES_AT_ONCE * self.batcher.token_budget
 
     def settings(self) -> dict[str, Any]:
         settings = self.prompt.settings() if self.prompt else {}

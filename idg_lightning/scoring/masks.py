@@ -67,11 +67,12 @@ def _run_new_masks(backend: Backend, cases: Sequence[Case], keys: Sequence[list[
     texts = [case.encoded for case, _ in new]
     masks = [np.frombuffer(b"".join(unknown), bool).reshape(len(unknown), -1) for _, unknown in new]
     logits = backend.masked_logits(texts, masks, removal)
-    if not np.isfinite(logits).all() and (wide := backend.with_full_range()) is not backend:
-        by_text = np.split(logits, np.cumsum([len(own) for own in masks[:-1]], dtype=int))  # views
-        for text, own_masks, own_logits in zip(texts, masks, by_text, strict=True):
-            if (overflowed := ~np.isfinite(own_logits).all(1)).any():
-                own_logits[overflowed] = wide.masked_logits([text], [own_masks[overflowed]], removal)
+    overflowed = ~np.isfinite(logits).all(1)
+    if overflowed.any() and (wide := backend.with_full_range()) is not backend:
+        by_text = np.split(overflowed, np.cumsum([len(own) for own in masks])[:-1])
+        failed = [index for index, own in enumerate(by_text) if own.any()]
+        failed_masks = [masks[index][by_text[index]] for index in failed]
+        logits[overflowed] = wide.masked_logits([texts[index] for index in failed], failed_masks, removal)
     rows = iter(row_bytes(logits.astype(float)))
     for case, unknown in new:
         case.masked_logits[removal].update(zip(unknown, rows, strict=False))

@@ -19,6 +19,10 @@ def relevance(backend: GradientBackend, cases: Sequence[Case], output: str) -> l
     if new := [case for case in cases if output not in case.relevance]:
         words = Words([case.encoded for case in new])
         by_token = _sums_by_token(backend, new, output)
+        failed = np.flatnonzero(~np.isfinite(by_token).all((0, 2)))
+        if len(failed) and (wide := backend.with_full_range()) is not backend:  # or it would misguide a search
+            redone = _sums_by_token(wide.with_gradients("lrp"), [new[row] for row in failed], output)
+            by_token[:, failed, : redone.shape[2]] = redone
         products, squared_lengths = (words.sum(sums, np.arange(len(new))) for sums in by_token)
         for row, (case, n_words) in enumerate(zip(new, words.counts, strict=True)):
             case.relevance[output] = Integral(products[row, :n_words], squared_lengths[row, :n_words], error=0, nodes=1)

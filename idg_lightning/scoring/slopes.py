@@ -19,18 +19,22 @@ class Gradients:
 
     def __init__(self, fixed_weights: np.ndarray | None, shape: tuple[int, ...], device: torch.device) -> None:
         self.fixed_weights = fixed_weights
-        self.fixed_sum = torch.zeros(shape, device=device)  # (paths, tokens, dimensions)
+        self.shape = shape  # (paths, tokens, dimensions)
+        self.device = device
+        self.fixed_sum = None if fixed_weights is None else torch.zeros(shape, device=device)
         self.batches: list[tuple[np.ndarray, np.ndarray, torch.Tensor]] = []
 
     def keep(self, paths: np.ndarray, runs: np.ndarray, gradients: torch.Tensor, exact: bool) -> None:
-        if self.fixed_weights is None:
+        if self.fixed_weights is None or self.fixed_sum is None:
             self.batches.append((paths, runs, gradients if exact else gradients.to(torch.bfloat16)))
         else:
             _add_rows(self.fixed_sum, paths, self.fixed_weights[runs], gradients)
 
     def mean(self, weights: np.ndarray) -> torch.Tensor:
         """`weights` are by path and run. Later runs, which another method asked for, have none."""
-        mean = self.fixed_sum.clone()
+        if self.fixed_sum is not None:
+            return self.fixed_sum
+        mean = torch.zeros(self.shape, device=self.device)
         for paths, runs, gradients in self.batches:
             if runs.max() < weights.shape[1]:  # a batch's runs are of one round
                 _add_rows(mean, paths, weights[paths, runs], gradients)

@@ -8,6 +8,9 @@ import numpy as np
 from idg_lightning.scoring.quadrature.estimate import Noise
 from idg_lightning.scoring.quadrature.samples import Samples
 
+SPLINE_ENTRIES = 2**22
+"""The most in one `Samples`. Each path's spline takes the square of its nodes."""
+
 
 @dataclass
 class Runs:
@@ -41,15 +44,13 @@ class Runs:
     def samples(
         self, noise: Noise, fixed_weights: np.ndarray | None = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Samples]]:
-        """For each set of paths with equally many distinct nodes: those paths, the run that counts at each node
+        """For sets of paths with equally many distinct nodes: those paths, the run that counts at each node
         (paths, nodes), and the samples. Of two runs at one node, that in fp32 counts."""
         order = np.lexsort((self.exact, self.nodes))  # by node, and fp32 last
         nodes = np.take_along_axis(self.nodes, order, 1)
         is_first = np.diff(nodes, prepend=-np.inf) > 0
         is_last = np.diff(nodes, append=np.inf) > 0
-        n_nodes = is_last.sum(1)
-        for count in np.unique(n_nodes):
-            paths = np.flatnonzero(n_nodes == count)
+        for count, paths in _alike(is_last.sum(1)):
             first_runs = order[paths][is_first[paths]].reshape(-1, count)
             last_runs = order[paths][is_last[paths]].reshape(-1, count)
             first = paths[:, None], first_runs
@@ -59,3 +60,12 @@ class Runs:
             outputs = np.dstack([rounded_outputs, exact_outputs])
             samples = Samples(self.nodes[last], outputs, self.slopes[last], self.sizes[last], noise, fixed_weights)
             yield paths, last_runs, samples
+
+
+def _alike(n_nodes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """A number of nodes, and paths that have it."""
+    for count in np.unique(n_nodes).tolist():
+        paths = np.flatnonzero(n_nodes == count)
+        size = max(SPLINE_ENTRIES // count**2, 1)
+        for start in range(0, len(paths), size):
+            yield count, paths[start : start + size]
