@@ -47,7 +47,7 @@ SOFTMAXES = {"Softmax", "SafeSoftmax", "Sigmoid"}
 """AttnLRP keeps their gradient. A sigmoid is a softmax over x and 0."""
 LINEAR = set(
     """
-    _Product Add Sub Rsub Neg Sum Mean Cumsum Convolution AvgPool2D Relu LeakyRelu
+    _Product _LayerNorm Add Sub Rsub Neg Sum Mean Cumsum Convolution AvgPool2D Relu LeakyRelu
     AccumulateGrad Alias Clone ToCopy Copy CopySlices View UnsafeView ReshapeAlias AsStrided Expand Repeat
     T Transpose Permute Squeeze Unsqueeze Flip Roll Unfold Im2Col Cat Stack Split SplitWithSizes Unbind ConstantPadNd
     Select Slice Index IndexSelect IndexPut IndexPutImpl IndexAdd IndexCopy Gather Scatter ScatterAdd Embedding
@@ -76,9 +76,9 @@ class _Rules(TorchFunctionMode):
         if name in ACTIVATIONS and args[0].requires_grad:
             return _passing_ratio(args[0], function(args[0].detach().clone(), *args[1:], **kwargs))
         if name == "layer_norm":
-            return _norm(*args, **kwargs, centre=True)
+            return _layer_norm(*args, **kwargs)
         if name == "rms_norm":
-            return _norm(*args, **kwargs, centre=False)
+            return _rms_norm(*args, **kwargs)
         if name in DIVISIONS and isinstance(args[1], Tensor):
             return function(args[0], args[1].detach(), **kwargs)
         if name == "rsqrt" or (name == "pow" and isinstance(args[-1], float) and args[-1] < 0):
@@ -92,25 +92,36 @@ def _passing_ratio(inputs: Tensor, outputs: Tensor) -> Tensor:
     return inputs * ratio.nan_to_num_(nan=0.0)  # 0 / 0 carries no relevance
 
 
-def _norm(
-    inputs: Tensor,
-    shape: list[int],
-    weight: Tensor | None = None,
-    bias: Tensor | None = None,
-    eps: float | None = None,
-    *,
-    centre: bool,
+def _layer_norm(
+    inputs: Tensor, shape: list[int], weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
-    """weight · (x - mean) / sqrt(variance + eps) + bias, with the root a constant."""
-    axes = tuple(range(-len(shape), 0))
+    return _LayerNorm.apply(inputs.float(), shape, weight, bias, eps)
+
+
+class _LayerNorm(torch.autograd.Function):
+    """weight · (x - mean) / sqrt(variance + eps) + bias, with the root a constant. Forward, it is one kernel."""
+
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, shape: list[int], weight: Tensor | None, bias: Tensor | None, eps: float
+    ) -> Tensor:
+        outputs, _, context.inverse_root = torch.native_layer_norm(inputs, shape, weight, bias, eps)
+        context.weight = 1 if weight is None else weight
+        context.axes = tuple(range(-len(shape), 0))
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        scaled = (gradient * context.weight).mul_(context.inverse_root)
+        return scaled.sub_(scaled.mean(context.axes, keepdim=True)), None, None, None, None
+
+
+def _rms_norm(inputs: Tensor, shape: list[int], weight: Tensor | None = None, eps: float | None = None) -> Tensor:
+    """weight · x / sqrt(mean square + eps), with the root a constant."""
     outputs = inputs.float()
-    if centre:
-        outputs = outputs - outputs.mean(axes, keepdim=True)
-    variance = outputs.detach().square().mean(axes, keepdim=True)
-    outputs = outputs * (variance + (torch.finfo(outputs.dtype).eps if eps is None else eps)).rsqrt()
-    if weight is not None:
-        outputs = outputs * weight
-    return outputs if bias is None else outputs + bias
+    mean_square = outputs.detach().square().mean(tuple(range(-len(shape), 0)), keepdim=True)
+    outputs = outputs * (mean_square + (torch.finfo(outputs.dtype).eps if eps is None else eps)).rsqrt()
+    return outputs if weight is None else outputs * weight
 
 
 @contextmanager
