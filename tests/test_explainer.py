@@ -223,13 +223,13 @@ def test_bad_input_names_its_cause(bert, options, call, message):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("method", ["idg", "interaction"])
-def test_cuda_agrees_with_the_cpu(family, method):
-    cpu, cuda = (
-        Explainer(*family, method, "right", device=d, precision=32).explain_many(TEXTS) for d in ("cpu", "cuda")
-    )
+@pytest.mark.parametrize("method", ["idg", "lrp", "interaction", "shap"])
+@pytest.mark.parametrize(("precision", "tolerance"), [(32, 2e-3), ("auto", 0.03)])
+def test_cuda_agrees_with_the_cpu(family, method, precision, tolerance):
+    cpu = Explainer(*family, method, "right", device="cpu", precision=32).explain_many(TEXTS)
+    cuda = Explainer(*family, method, "right", device="cuda", precision=precision).explain_many(TEXTS)
     for one, other in zip(cpu, cuda, strict=True):
-        assert one.word_scores == pytest.approx(other.word_scores, abs=2e-3)
+        assert one.word_scores == pytest.approx(other.word_scores, abs=tolerance)
 
 
 def test_idg_scores_words_by_default_and_carries_their_push(bert):

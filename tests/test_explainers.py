@@ -140,6 +140,19 @@ def test_methods_share_nodes_and_do_not_change_each_other(bert, granularity):
     assert joint_cost == cost
 
 
+@pytest.mark.parametrize("method", ["idg", "lrp", "interaction", "shap"])
+def test_more_texts_cost_no_more_reads_from_the_device(bert, method, monkeypatch):
+    explainer = Explainer(*bert, method, "right", precision=32, token_budget=32768)
+    texts = [row["text"] for row in tiny.sample_rows()[:3]]
+    explainer.explain_many(texts)
+    reads = []
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda tensor: reads.append(1) or tensor)
+    explainer.explain_many(texts)
+    n_reads = len(reads)
+    explainer.explain_many(texts * 20)
+    assert len(reads) == 2 * n_reads > 0
+
+
 @pytest.fixture(scope="module")
 def engine(bert):
     methods = {"dimension": IDG(granularity="dimension"), "word": IDG(granularity="word"), "interaction": Interaction()}

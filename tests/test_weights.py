@@ -10,6 +10,8 @@ import transformers as hf
 
 from benchmarks import architectures
 from idg_lightning import Explainer, UserError
+from idg_lightning.backends import linear
+from idg_lightning.backends.private_torch import has_onednn_linear
 from tests import tiny
 
 TEXT = "you are not a fool"
@@ -129,3 +131,31 @@ def test_architectures_equal_their_own_forward_pass(model_type, verdict):
 
 def test_an_encoder_decoder_takes_masks():
     assert architectures.check(*architectures.tiny_model("bart")).startswith("masks only")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("packed", [False, True])
+def test_onednn_s_kernel_gives_torch_s_product_and_gradient(dtype, packed, monkeypatch):
+    if not has_onednn_linear(torch.device("cpu"), dtype):
+        pytest.skip("this CPU lacks the kernel")
+    monkeypatch.setattr(linear, "onednn_is_faster", lambda dtype: True)
+    torch.manual_seed(0)
+    theirs = torch.nn.Linear(256, 300).requires_grad_(False)
+    ours = linear.FrozenLinear(theirs.weight, theirs.bias, dtype)
+    if packed:
+        ours.pack()
+    inputs = torch.randn(2, 5, 256, requires_grad=True)
+    results = [
+        (output, *torch.autograd.grad(output.square().sum(), inputs)) for output in (ours(inputs), theirs(inputs))
+    ]
+    assert ours.onednn
+    for one, other in zip(*results, strict=True):
+        assert torch.allclose(one.float(), other, atol=1e-4 if dtype == torch.float32 else 0.05)
+
+
+@pytest.mark.parametrize(("seconds", "chosen"), [([2.0, 1.0], True), ([1.1, 1.0], False), ([1.0, 2.0], False)])
+def test_onednn_is_chosen_only_where_it_is_clearly_faster(seconds, chosen, monkeypatch):
+    times = iter(seconds)  # torch's, then oneDNN's
+    monkeypatch.setattr(linear, "repeat", lambda *_, **__: [next(times)])
+    monkeypatch.setattr(linear, "onednn_pack", lambda weight: weight)
+    assert linear.onednn_is_faster.__wrapped__(torch.float32) is chosen
