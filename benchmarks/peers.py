@@ -1,6 +1,7 @@
 """Captum, interpreto, shap and the Hugging Face Trainer, as their users call them."""
 
 import tempfile
+from functools import cache
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ from idg_lightning.text.parsers import RightBranching
 CAPTUM_TOKENS = 12_000
 """Captum runs all nodes in one batch. Past this many tokens that takes over 12 GB, so it is told to split."""
 NODE_LADDER = (8, 16, 32, 48, 64, 96, 128, 192)
+FIRST_RUNG = 4
+"""Where the search starts, near where it ends for BERT-base."""
 
 
 def captum(work: Work, n_steps: int, precision: str = "32") -> Result:
@@ -68,13 +71,17 @@ def _word_scores(text: Encoded, mean_gradient: torch.Tensor, step: torch.Tensor)
 
 def captum_at_error(work: Work, precision: str, reference: Scores, error: float) -> Result:
     """IG on the most nodes of the ladder that leave its mean error above `error`, so that no ratio flatters us."""
-    result = captum(work, NODE_LADDER[0], precision)
-    for n_steps in NODE_LADDER[1:]:
-        finer = captum(work, n_steps, precision)
-        if errors(finer.scores["ig"], reference).mean() < error:
-            break
-        result = finer
-    return result
+    on_rung = cache(lambda rung: captum(work, NODE_LADDER[rung], precision))
+
+    def is_less_exact(rung: int) -> bool:
+        return errors(on_rung(rung).scores["ig"], reference).mean() >= error
+
+    rung = FIRST_RUNG
+    while rung > 0 and not is_less_exact(rung):
+        rung -= 1
+    while rung + 1 < len(NODE_LADDER) and is_less_exact(rung + 1):
+        rung += 1
+    return on_rung(rung)
 
 
 def interpreto(work: Work, n_steps: int, precision: str) -> Result:
