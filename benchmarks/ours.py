@@ -42,6 +42,8 @@ def explain(work: Work, method: str) -> Result:
 
     with patch.object(Batcher, "run", timed):
         start = clock(work.device)
+        engine.backend.tune()
+        inside += clock(work.device) - start  # its probes are passes of the model
         outcomes = engine.explain([Request(text) for text in work.texts])
         seconds = clock(work.device) - start
     explanations = [explanation for outcome in outcomes for explanation in outcome.explanations.values()]

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 
 CPU_TOKEN_BUDGET = 1024
+CPU_GRADIENT_TOKENS = 512
+"""A batch holds every activation for its way back. A larger one takes fresh pages each time, and is slower a token."""
 GPU_TOKEN_BUDGET = 32768
 CPU_CALL_TOKENS = 32
 """A call of the model costs a CPU about as much as this many tokens, so that much padding is worth one call less."""
@@ -31,6 +33,7 @@ class Batcher:
     def __init__(self, device: torch.device, token_budget: int | None) -> None:
         self.on_cpu = device.type == "cpu"
         self.token_budget = token_budget or (CPU_TOKEN_BUDGET if self.on_cpu else GPU_TOKEN_BUDGET)
+        self.gradient_tokens = CPU_GRADIENT_TOKENS if self.on_cpu and not token_budget else self.token_budget
 
     def run(self, lengths: np.ndarray, work: Callable[[np.ndarray], None], may_pad: bool) -> None:
         """Call `work` on batches of row indices, longest rows first."""
@@ -38,7 +41,8 @@ class Batcher:
         waiting = np.argsort(-lengths, kind="stable")
         while len(waiting):
             width = lengths[waiting[0]]
-            fitting = waiting[: max(1, self.token_budget // width)]
+            budget = min(self.token_budget, self.gradient_tokens) if torch.is_grad_enabled() else self.token_budget
+            fitting = waiting[: max(1, budget // width)]
             size = rows_within_padding(lengths[fitting], padding if may_pad else 0)
             try:
                 work(waiting[:size])
