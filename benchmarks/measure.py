@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from idg_lightning.backends.hardware import HALF_DTYPES
 from idg_lightning.backends.linear import FrozenLinear
 from idg_lightning.text.words import Text
 
@@ -19,7 +20,7 @@ multiprocessing.set_forkserver_preload(["benchmarks.ours", "benchmarks.peers", "
 Scores = list[list[float]]
 """By text and word."""
 
-DTYPES = {"32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {"32": torch.float32, **HALF_DTYPES}
 RATE_ROWS = {"cpu": 1024, "cuda": 32768}
 RATE_SECONDS = 2
 

@@ -21,7 +21,7 @@ COLUMNS = ("support", "coverage", "aucpc", "aospc")
 
 def by_level(tree: Tree, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For the levels below the root: their selections (levels, thresholds, words), and their coverage (levels,)."""
-    starts, ends = np.array(tree.spans).T
+    starts, ends = tree.bounds
     lengths = ends - starts  # (nodes,)
     selections = []
     coverage = []

@@ -81,7 +81,7 @@ def words_found(word_scores: np.ndarray, planted_words: np.ndarray) -> bool:
 
 def interaction_found(tree: Tree, surplus: np.ndarray, planted_words: np.ndarray) -> bool:
     """Whether the node with the largest surplus in size is the smallest that holds the planted words."""
-    starts, ends = np.array(tree.spans).T  # (nodes,) each
+    starts, ends = tree.bounds  # (nodes,) each
     holders = np.flatnonzero((starts <= planted_words.min()) & (planted_words.max() < ends))
     if len(holders) == 0 or not surplus.any():  # a planted word was cut off, or no phrase adds anything
         return False
