@@ -3,7 +3,6 @@
 import argparse
 import os
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -13,6 +12,7 @@ import torch
 
 from benchmarks import ours, peers, scaling
 from benchmarks.measure import Result, Scores, Work, errors, isolated, matrix_rate
+from benchmarks.printing import print_header, print_row
 from idg_lightning.data import hatexplain
 from idg_lightning.data.corpus import Corpus, stratified_subset
 from idg_lightning.process import exit_cleanly, prepare_process
@@ -33,16 +33,6 @@ PEER_COLUMNS = "Work", "Contender", "Posts", "Seconds a post", "Ratio", "Nodes o
 def explained(work: Work, method: str) -> Result:
     """Run once, however many tables show it."""
     return isolated(ours.explain, work, method)
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def print_header(columns: Sequence[str]) -> None:
-    print()
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
 
 
 def print_contender(

@@ -97,6 +97,20 @@ def test_flips_equal_brute_force_and_the_model_confirms_them(family):
     assert len(set(found)) > 1
 
 
+def test_many_flips_share_calls_and_equal_those_found_alone():
+    texts = ["you useless fool", "lunch at noon", "kind fool , you oaf !", "you useless fool"] * 3
+    calls = []
+
+    def explainer():
+        return Explainer.from_function(lambda texts: rude(calls.append(texts) or texts), ["rude"])
+
+    alone = [explainer().flip(text) for text in texts]
+    calls_alone = len(calls)
+    assert explainer().flip_many(texts) == alone and None in alone and any(alone)
+    assert len(calls) - calls_alone < calls_alone / 4
+    assert explainer().flip_many([]) == []
+
+
 def test_a_score_has_no_flip():
     with pytest.raises(UserError, match="decides nothing"):
         Explainer.from_function(rude, ["y"], activation="none").flip("you fool")

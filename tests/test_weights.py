@@ -11,7 +11,7 @@ import transformers as hf
 from benchmarks import architectures
 from idg_lightning import Explainer, UserError
 from idg_lightning.backends import linear
-from idg_lightning.backends.private_torch import has_onednn_linear
+from idg_lightning.backends.private_torch import has_mkl_linear, has_onednn_linear
 from tests import tiny
 
 TEXT = "you are not a fool"
@@ -151,6 +151,22 @@ def test_onednn_s_kernel_gives_torch_s_product_and_gradient(dtype, packed, monke
     assert ours.onednn
     for one, other in zip(*results, strict=True):
         assert torch.allclose(one.float(), other, atol=1e-4 if dtype == torch.float32 else 0.05)
+
+
+@pytest.mark.skipif(not has_mkl_linear(torch.device("cpu"), torch.float32), reason="this torch lacks MKL")
+def test_weights_packed_once_for_mkl_serve_any_number_of_rows(monkeypatch):
+    monkeypatch.setattr(linear, "onednn_is_faster", lambda dtype: False)
+    torch.manual_seed(0)
+    theirs = torch.nn.Linear(256, 300).requires_grad_(False)
+    ours = linear.FrozenLinear(theirs.weight, theirs.bias, torch.float32)
+    ours.pack()
+    for n_rows in (1, 7, 256, 1500):
+        inputs = torch.randn(n_rows, 256, requires_grad=True)
+        with torch.autocast("cpu", torch.bfloat16):  # as for the head of a model in bf16
+            outputs = ours(inputs)
+        assert torch.allclose(outputs, theirs(inputs), atol=1e-4)
+        assert torch.allclose(*torch.autograd.grad(outputs.sum(), inputs), theirs.weight.sum(0), atol=1e-4)
+    assert len(ours.packed) == 2
 
 
 @pytest.mark.parametrize(("seconds", "chosen"), [([2.0, 1.0], True), ([1.1, 1.0], False), ([1.0, 2.0], False)])

@@ -126,7 +126,7 @@ class Explainer:
 
     def explain(self, text: Input, target: Target = None, tree: str | None = None) -> Explanation:
         """Explain a text, or a tuple of two, for the predicted class or for `target`. `tree` replaces the parser's."""
-        return self._explain(list_of_texts([text]), [target], [tree], progress=False)[0]
+        return self._explain(self._requests([text], [target], [tree]), progress=False)[0]
 
     def explain_many(
         self,
@@ -139,40 +139,65 @@ class Explainer:
 
         `target` is one class for all texts, or one for each. The progress bar shows in terminals and notebooks.
         """
-        strings = list_of_texts(texts)
-        targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))
-        return self._explain(strings, targets, one_for_each("trees", trees, len(strings)), progress)
+        return self._explain(self._requests(texts, target, trees), progress)
 
     def flip(self, text: Input, target: Target = None) -> Edit | None:
         """The fewest words whose deletion changes the decision on the predicted class, or on `target`.
 
         None if no such words were found within 100 passes of the text. The explainer's method plays no part.
         """
+        return self._flip(self._requests([text], [target]), progress=False)[0]
+
+    def flip_many(
+        self, texts: Iterable[Input], target: Target | Iterable[Target] = None, progress: bool | None = None
+    ) -> list[Edit | None]:
+        """In input order, batched across texts. `target` is one class for all texts, or one for each."""
+        return self._flip(self._requests(texts, target), progress)
+
+    def _flip(self, requests: list[Request], progress: bool | None) -> list[Edit | None]:
         backend = self.engine.backend
         require_decisions(backend.head)
-        (outcome,) = self.engine.predict([self._request(list_of_texts([text])[0], target, None)])
-        if outcome.probabilities is None or outcome.target is None:
-            raise UserError(f"The model cannot read the text: {outcome.why_unread}.")
-        warn_of([outcome], backend, stacklevel=3)
-        return flip(backend, outcome.encoded, outcome.probabilities, outcome.target)
+        outcomes = self._predict(requests)
+        warn_of(outcomes, backend, stacklevel=4)
+        edits = []
+        with progress_bar(len(outcomes), "Flipping", progress) as bar:
+            for start in range(0, len(outcomes), backend.posts_at_once):
+                batch = outcomes[start : start + backend.posts_at_once]
+                edits += flip(backend, batch)
+                bar.update(len(batch))
+        return edits
 
-    def _explain(
-        self, strings: list[Input], targets: list[Any], trees: list[str | None], progress: bool | None
-    ) -> list[Explanation]:
+    def _predict(self, requests: list[Request]) -> list[Outcome]:
+        outcomes = self.engine.predict(requests)
+        for place, outcome in enumerate(outcomes):
+            if outcome.probabilities is None:
+                message = f"The model cannot read the text: {outcome.why_unread}."
+                raise UserError(message_about(place, len(outcomes), message))
+        return outcomes
+
+    def _requests(
+        self, texts: Iterable[Input], target: Target | Iterable[Target], trees: Iterable[str | None] | None = None
+    ) -> list[Request]:
+        strings = list_of_texts(texts)
+        targets = [target] * len(strings) if is_one_class(target) else one_for_each("targets", target, len(strings))
+        own_trees = one_for_each("trees", trees, len(strings))
         requests = []
-        for place, (string, target, tree) in enumerate(zip(strings, targets, trees, strict=True)):
+        for place, (string, own_target, tree) in enumerate(zip(strings, targets, own_trees, strict=True)):
             with about_text(place, len(strings)):
-                requests.append(self._request(string, target, tree))
+                requests.append(self._request(string, own_target, tree))
+        return requests
+
+    def _explain(self, requests: list[Request], progress: bool | None) -> list[Explanation]:
         with progress_bar(len(requests), "Explaining", progress) as bar:
             outcomes = self.engine.explain(requests, bar.update)
         warn_of(outcomes, self.engine.backend, stacklevel=4)
         for place, outcome in enumerate(outcomes):
             for cause in outcome.failures.values():
                 done = [outcome.explanations.get(self.method) for outcome in outcomes]
-                raise PartlyExplained(message_about(place, len(strings), f"Cannot explain the text: {cause}"), done)
+                raise PartlyExplained(message_about(place, len(outcomes), f"Cannot explain the text: {cause}"), done)
         return [outcome.explanations[self.method] for outcome in outcomes]
 
-    def _request(self, string: Input, target: Target, tree: str | None) -> Request:
+    def _request(self, string: Input, target: Any, tree: str | None) -> Request:
         index = None if target is None else self.engine.backend.head.index(target)
         text = to_text(string)
         if tree is None:

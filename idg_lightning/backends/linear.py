@@ -1,4 +1,4 @@
-"""Frozen linear layers, each on the faster of torch's and oneDNN's kernels."""
+"""Frozen linear layers, each on the fastest of torch's, MKL's and oneDNN's kernels."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,7 +8,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from idg_lightning.backends.private_torch import PACKED_FOR_ROWS, has_onednn_linear, onednn_linear, onednn_pack
+from idg_lightning.backends.private_torch import (
+    PACKED_FOR_ROWS,
+    has_mkl_linear,
+    has_onednn_linear,
+    mkl_linear,
+    mkl_pack,
+    onednn_linear,
+    onednn_pack,
+)
 
 SMALLEST_WORTH_CHOOSING = 2**16
 """In weights. A smaller product takes less time than its call."""
@@ -30,18 +38,17 @@ class FrozenLinear:
         self.may_copy = may_copy
         self.weight = weight.to(dtype).contiguous() if may_copy else weight
         self.bias = None if bias is None else bias.to(dtype)
-        self.onednn = (
-            weight.numel() >= SMALLEST_WORTH_CHOOSING
-            and has_onednn_linear(weight.device, dtype)
-            and onednn_is_faster(dtype)
-        )
+        is_large = weight.numel() >= SMALLEST_WORTH_CHOOSING
+        self.onednn = is_large and has_onednn_linear(weight.device, dtype) and onednn_is_faster(dtype)
+        self.mkl = is_large and not self.onednn and has_mkl_linear(weight.device, dtype)
+        """Once packed. It is torch's own kernel, less laying the weight out anew for each product."""
         self.packed: dict[bool, torch.Tensor] | None = None
-        """The weight in oneDNN's layout, for the forward (False) and the backward pass (True)."""
+        """The weight in the kernel's layout, for the forward (False) and the backward pass (True)."""
         self.first_token_only = False
 
     def pack(self) -> None:
         """From now on, keep the weights in the kernel's own layout. This pays after a few texts."""
-        if self.may_copy:
+        if self.may_copy and (self.onednn or self.mkl):
             self.packed = {}
 
     def __call__(self, inputs: torch.Tensor) -> torch.Tensor:
@@ -52,25 +59,30 @@ class FrozenLinear:
     def _of(self, inputs: torch.Tensor) -> torch.Tensor:
         inputs = inputs.to(self.dtype)
         kept_from_autocast = self.dtype == torch.float32 and torch.is_autocast_enabled(inputs.device.type)
-        if not self.onednn and self.weight.dtype == self.dtype and not kept_from_autocast:
+        on_own_kernel = self.onednn or self.packed is not None
+        if not on_own_kernel and self.weight.dtype == self.dtype and not kept_from_autocast:
             return nn.functional.linear(inputs, self.weight, self.bias)
         # Reshaped out here, since a model may not change in place a view that a custom function made.
-        return _Product.apply(inputs.reshape(-1, inputs.shape[-1]), self).view(*inputs.shape[:-1], -1)
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        outputs = _Product.apply(rows, self) if rows.requires_grad else self.multiply(rows, backward=False)
+        return outputs.view(*inputs.shape[:-1], -1)
 
     def multiply(self, rows: torch.Tensor, backward: bool) -> torch.Tensor:
         weight = self.weight.T if backward else self.weight
         if weight.dtype != self.dtype:
             weight = weight.to(self.dtype)
         bias = None if backward else self.bias
-        unpacked_bf16_backward = backward and self.packed is None and weight.dtype == torch.bfloat16
-        if not self.onednn or unpacked_bf16_backward:
+        if self.packed is None:
+            torch_is_faster = backward and weight.dtype == torch.bfloat16
+            if self.onednn and not torch_is_faster:
+                return onednn_linear(rows, weight, bias)
             with torch.autocast(rows.device.type, enabled=False):
                 return nn.functional.linear(rows, weight, bias)
-        if self.packed is None:
-            return onednn_linear(rows, weight, bias)
         if backward not in self.packed:
-            self.packed[backward] = onednn_pack(weight)
-        return onednn_linear(rows, self.packed[backward], bias)
+            self.packed[backward] = onednn_pack(weight) if self.onednn else mkl_pack(weight)
+        if self.onednn:
+            return onednn_linear(rows, self.packed[backward], bias)
+        return mkl_linear(rows, self.packed[backward], weight, bias)
 
 
 class _Product(torch.autograd.Function):

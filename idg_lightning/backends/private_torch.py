@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 PACKED_FOR_ROWS = 256
-"""The batch that oneDNN lays a weight out for. Other sizes work too."""
+"""The batch that a kernel lays a weight out for. Other sizes work too."""
 
 
 def cpu_has_bf16() -> bool:
@@ -30,6 +30,24 @@ def onednn_pack(weight: torch.Tensor) -> torch.Tensor:
 
 def onednn_linear(rows: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
     return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, "none", [], "")
+
+
+def has_mkl_linear(device: torch.device, dtype: torch.dtype) -> bool:
+    built_in = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    needed = ("_mkl_linear", "_mkl_reorder_linear_weight")
+    suits = device.type == "cpu" and dtype == torch.float32
+    return suits and built_in and all(hasattr(torch.ops.mkl, name) for name in needed)
+
+
+def mkl_pack(weight: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkl._mkl_reorder_linear_weight(weight.contiguous(), PACKED_FOR_ROWS)
+
+
+def mkl_linear(
+    rows: torch.Tensor, packed: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None
+) -> torch.Tensor:
+    """torch uses `packed` only for the number of rows that it is told, though MKL's layout serves any number."""
+    return torch.ops.mkl._mkl_linear(rows.contiguous(), packed, weight, bias, len(rows))
 
 
 def times_changed(tensor: torch.Tensor) -> int:

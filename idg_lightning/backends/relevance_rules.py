@@ -47,7 +47,7 @@ SOFTMAXES = {"Softmax", "SafeSoftmax", "Sigmoid"}
 """AttnLRP keeps their gradient. A sigmoid is a softmax over x and 0."""
 LINEAR = set(
     """
-    _Product _LayerNorm Add Sub Rsub Neg Sum Mean Cumsum Convolution AvgPool2D Relu LeakyRelu
+    _Product _LayerNorm _PassingRatio Add Sub Rsub Neg Sum Mean Cumsum Convolution AvgPool2D Relu LeakyRelu
     AccumulateGrad Alias Clone ToCopy Copy CopySlices View UnsafeView ReshapeAlias AsStrided Expand Repeat
     T Transpose Permute Squeeze Unsqueeze Flip Roll Unfold Im2Col Cat Stack Split SplitWithSizes Unbind ConstantPadNd
     Select Slice Index IndexSelect IndexPut IndexPutImpl IndexAdd IndexCopy Gather Scatter ScatterAdd Embedding
@@ -87,9 +87,21 @@ class _Rules(TorchFunctionMode):
 
 
 def _passing_ratio(inputs: Tensor, outputs: Tensor) -> Tensor:
+    return _PassingRatio.apply(inputs, [outputs.detach()])  # in a list, or torch would take it for an input's view
+
+
+class _PassingRatio(torch.autograd.Function):
     """g(x) as x · (g(x) / x), with the ratio a constant."""
-    ratio = outputs.detach() / inputs.detach()
-    return inputs * ratio.nan_to_num_(nan=0.0)  # 0 / 0 carries no relevance
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, computed: list[Tensor]) -> Tensor:
+        (outputs,) = computed
+        context.ratio = (outputs / inputs).nan_to_num_(nan=0.0)  # 0 / 0 carries no relevance
+        return outputs
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return gradient * context.ratio, None
 
 
 def _layer_norm(

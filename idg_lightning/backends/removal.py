@@ -26,12 +26,9 @@ def masked_rows(texts: Sequence[Encoded], masks: Sequence[np.ndarray], filler: i
     kept_words = stack(masks, bool, spare_columns=1)
     kept_words[:, NO_WORD] = True
     kept = np.take_along_axis(kept_words, words[text_of_row], 1)  # (rows, tokens)
-    present = np.where(kept, is_own[text_of_row], stays[text_of_row])
-
-    rows = tokens.take(text_of_row)
-    if not delete:
-        rows = replace(rows, contents=np.where(kept | is_leftover[text_of_row], rows.ids, filler))
-    return rows.select(present, placeholder=filler)
+    present = (kept & is_own[text_of_row]) | (~kept & stays[text_of_row])
+    filled = None if delete else ~kept & ~is_leftover[text_of_row]
+    return tokens.select(text_of_row, present, filler, filled)
 
 
 def _starts_word(words: np.ndarray, is_own: np.ndarray) -> np.ndarray:

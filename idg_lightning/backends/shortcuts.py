@@ -71,7 +71,7 @@ class Shortcuts:
             return False
         present = np.ones((2, len(self.probe.ids)), bool)
         present[0, 2:-1] = False  # a short row above a long one
-        tokens = TokenBatch.of([self.probe] * 2).select(present)
+        tokens = TokenBatch.of([self.probe]).select(np.zeros(2, int), present)
         short = tokens.lengths[0]
         with gradient_mode(self.network.device, True):
             embeddings = self.network.embed(tokens.contents).requires_grad_()

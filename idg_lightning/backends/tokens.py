@@ -36,20 +36,32 @@ class TokenBatch:
         type_ids = None if self.type_ids is None else self.type_ids[rows, :width]
         return TokenBatch(self.ids[rows, :width], self.contents[rows, :width], type_ids, lengths)
 
-    def select(self, present: np.ndarray, placeholder: int = 0) -> "TokenBatch":
-        """With the tokens that are not `present` (rows, tokens) closed up. An empty row gets one `placeholder`."""
-        lengths = present.sum(1)
-        places = np.arange(present.shape[1]) < lengths[:, None]
+    def select(
+        self, rows: np.ndarray, present: np.ndarray, filler: int = 0, filled: np.ndarray | None = None
+    ) -> "TokenBatch":
+        """These `rows`, each with its `present` tokens (rows, tokens) closed up.
 
-        def closed_up(array: np.ndarray, blank: int) -> np.ndarray:
-            result = np.full_like(array, blank)
-            result[places] = array[present]
+        Those that are also `filled` hold `filler`, and so does the one token that an empty row gets.
+        """
+        lengths = np.count_nonzero(present, axis=1)
+        places = np.arange(max(lengths.max(), 1)) < lengths[:, None]
+        sources = np.flatnonzero(present)  # few, where words are deleted
+        sources += ((rows - np.arange(len(rows))) * present.shape[1]).repeat(lengths)
+
+        def closed_up(array: np.ndarray) -> np.ndarray:
+            result = np.zeros(places.shape, array.dtype)
+            result[places] = array.take(sources)
             return result
 
-        ids = closed_up(self.ids, 0)
-        ids[lengths == 0] = self.ids[lengths == 0]
-        type_ids = None if self.type_ids is None else closed_up(self.type_ids, 0)
-        return TokenBatch(ids, closed_up(self.contents, placeholder), type_ids, lengths.clip(min=1))
+        ids = closed_up(self.ids)
+        contents = ids.copy()
+        if filled is not None:
+            contents[places] = np.where(filled[present], filler, ids[places])
+        is_empty = lengths == 0
+        ids[is_empty, 0] = self.ids[rows[is_empty], 0]
+        contents[is_empty, 0] = filler
+        type_ids = None if self.type_ids is None else closed_up(self.type_ids)
+        return TokenBatch(ids, contents, type_ids, lengths.clip(min=1))
 
 
 def stack(blocks: Sequence[np.ndarray], kind: type = np.int64, spare_columns: int = 0) -> np.ndarray:

@@ -109,10 +109,12 @@ def _explain(source: Source, engine: Engine, cache: Cache, flips: Journal | None
     prints_results = options.json or not options.folder
     with progress_bar(source.n_posts, "Explaining", False if prints_results and console.is_terminal else None) as bar:
         for batch in _batches(source.posts(), engine.backend.posts_at_once):
-            for explained in explain_posts(engine, batch, "test", options.target, cache):
+            done = explain_posts(engine, batch, "test", options.target, cache)
+            edits = _flips(engine, done, flips) if options.flip else {}
+            for explained in done:
                 outcome = explained.outcome
                 explanation = outcome.explanations.get(options.method)
-                flipped = {"flip": _flip(engine, explained, flips)} if options.flip and explanation else {}
+                flipped = {"flip": edits[explained.post.id]} if explained.post.id in edits else {}
                 if explanation is None:
                     _tell(f"failed on {explained.post.id}: {outcome.failures[options.method]}")
                 elif options.json:
@@ -131,17 +133,16 @@ def _explain(source: Source, engine: Engine, cache: Cache, flips: Journal | None
     return counts
 
 
-def _flip(engine: Engine, explained: ExplainedPost, flips: Journal | None) -> Record | None:
-    post_id = explained.post.id
-    if flips is not None and post_id in flips:
-        return flips[post_id]["flip"]
-    outcome = explained.outcome
-    assert outcome.probabilities is not None and outcome.target is not None
-    edit = flip(engine.backend, outcome.encoded, outcome.probabilities, outcome.target)
-    record = edit.to_dict() if edit else None
-    if flips is not None:
-        flips.append([{"id": post_id, "flip": record}])
-    return record
+def _flips(engine: Engine, posts: list[ExplainedPost], journal: Journal | None) -> dict[str, Record | None]:
+    """By id, for the posts that were explained. Those that the journal has are not searched again."""
+    outcomes = {one.post.id: one.outcome for one in posts if one.outcome.explanations}
+    known = {post_id: journal[post_id]["flip"] for post_id in outcomes if journal is not None and post_id in journal}
+    lacking = [post_id for post_id in outcomes if post_id not in known]
+    edits = flip(engine.backend, [outcomes[post_id] for post_id in lacking]) if lacking else []
+    found = {post_id: edit.to_dict() if edit else None for post_id, edit in zip(lacking, edits, strict=True)}
+    if journal is not None:
+        journal.append([{"id": post_id, "flip": record} for post_id, record in found.items()])
+    return known | found
 
 
 def _batches(posts: Iterator[Post], size: int) -> Iterator[list[Post]]:

@@ -65,6 +65,7 @@ def save(figure: Figure, stem: Path) -> None:
     for kind, options in (("png", {"dpi": 150}), ("pdf", {"metadata": {"CreationDate": None}})):
         with replacing(stem.with_name(f"{stem.name}.{kind}")) as scratch:
             figure.savefig(scratch, format=kind, **options)  # type: ignore[arg-type]
+        figure.set_layout_engine("none")  # the layout is done, and takes longer than the drawing
 
 
 @cache

@@ -22,8 +22,6 @@ from idg_lightning.text.tree import Tree
 
 VALUE_ERROR_SHARE = 0.4
 """Under `dimension`, a value's error as a share of its word's integral's: a sum over dimensions settles sooner."""
-SIGN_ERROR_WEIGHT = 2.5
-"""A wrong sign is rare but large, so its expected cost alone would understate the tail."""
 
 
 @dataclass(kw_only=True)
@@ -92,7 +90,7 @@ class IDG(PathMethod):
     def error(self, samples: Samples, squared_lengths: np.ndarray) -> np.ndarray:
         if self.granularity == "word":
             return samples.relative_error(scale=directional(np.ones_like(squared_lengths), squared_lengths))
-        return VALUE_ERROR_SHARE * samples.relative_error() + SIGN_ERROR_WEIGHT * samples.sign_error()
+        return VALUE_ERROR_SHARE * samples.relative_error() + samples.sign_error()
 
 
 @dataclass(kw_only=True)

@@ -13,8 +13,9 @@ from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.effects import along_order, in_context, strongest_first, unexplained_effects, unit_of
-from idg_lightning.scoring.masks import Search, in_lockstep
+from idg_lightning.scoring.masks import in_lockstep
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, word_relevance
+from idg_lightning.scoring.searches import Search
 from idg_lightning.text.tree import Tree
 
 # The most of the budget that each stage may take. What they leave goes to walking the words' order.

@@ -11,8 +11,9 @@ from idg_lightning.explainers.base import Attribution
 from idg_lightning.explainers.games import masks_of
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.masks import Search, in_lockstep, row_bytes
+from idg_lightning.scoring.masks import in_lockstep, row_bytes
 from idg_lightning.scoring.owen import owen_values
+from idg_lightning.scoring.searches import Search
 from idg_lightning.text.tree import Tree
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from idg_lightning.scoring.budget import Budget, each_alone
 from idg_lightning.scoring.effects import in_context, ranks
-from idg_lightning.scoring.masks import Search
+from idg_lightning.scoring.searches import Search
 
 # The passes for measuring a guide, where none is given.
 PASSES_IN_CONTEXT = 20

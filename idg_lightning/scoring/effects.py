@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from idg_lightning.scoring.budget import Budget, each_alone, only
-from idg_lightning.scoring.masks import Search
+from idg_lightning.scoring.searches import Search
 
 ORDER_SHARE = 0.5
 """How much of an order is walked. The later words matter little, and are left as they were guessed."""

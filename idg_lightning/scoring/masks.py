@@ -1,18 +1,14 @@
 """The output under word masks, each distinct mask run once."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.scoring.case import Case
-
-Result = TypeVar("Result")
-Search = Generator[np.ndarray, np.ndarray, Result]
-"""Work on one text that yields masks, is sent the outputs under them, and in the end returns its result."""
+from idg_lightning.scoring.searches import Result, Search, in_rounds
 
 
 def masked_outputs(
@@ -36,18 +32,11 @@ def in_lockstep(
     backend: Backend, cases: Sequence[Case], searches: Sequence[Search[Result]], removal: str, output: str
 ) -> list[Result]:
     """Run each case's search, a round of all at a time, so that their masks share batches."""
-    results = {}
-    answers: dict[int, np.ndarray | None] = dict.fromkeys(range(len(cases)))  # a generator starts on None
-    while answers:
-        asked = {}
-        for index, answer in answers.items():
-            try:
-                asked[index] = searches[index].send(answer)  # type: ignore[arg-type]
-            except StopIteration as stop:
-                results[index] = stop.value
-        outputs = masked_outputs(backend, [cases[index] for index in asked], list(asked.values()), removal, output)
-        answers = dict(zip(asked, outputs, strict=True))
-    return [results[index] for index in range(len(cases))]
+
+    def answer(asked: dict[int, np.ndarray]) -> list[np.ndarray]:
+        return masked_outputs(backend, [cases[index] for index in asked], list(asked.values()), removal, output)
+
+    return in_rounds(searches, answer)
 
 
 def row_bytes(rows: np.ndarray) -> list[bytes]:

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from idg_lightning.scoring.masks import Search
+from idg_lightning.scoring.searches import Search
 
 MASKS_A_ROUND = 64
 """The library's `batch_size`. At its default of 10, a text would take fifty rounds."""
