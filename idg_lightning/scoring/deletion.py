@@ -1,6 +1,7 @@
 """The fewest words whose deletion takes a margin below zero, found within a budget of passes."""
 
 import numpy as np
+import torch
 
 from idg_lightning.scoring.budget import Budget, each_alone
 from idg_lightning.scoring.effects import in_context, ranks
@@ -138,20 +139,24 @@ def _variations(deletion: np.ndarray, order: np.ndarray) -> np.ndarray:
 
 
 def _expected_margins(tried: _Tried, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A Gaussian process's posterior mean and standard deviation, the latter up to one factor."""
-    seen = tried.deletions.astype(float)
-    new = candidates.astype(float)
-    centre = tried.margins.mean()
+    """A Gaussian process's posterior mean and standard deviation, the latter up to one factor.
+
+    In torch, since numpy's own threads would go on spinning while the model runs.
+    """
+    seen = torch.from_numpy(tried.deletions).double()
+    new = torch.from_numpy(candidates).double()
+    margins = torch.from_numpy(tried.margins)
+    centre = margins.mean()
+    among_seen = _covariance(seen, seen)
+    among_seen.diagonal().add_(NOISE)
     between = _covariance(new, seen)  # (candidates, tried)
-    weights = np.linalg.solve(_covariance(seen, seen) + NOISE * np.eye(len(seen)), between.T).T
-    mean = centre + weights @ (tried.margins - centre)
+    weights = between @ among_seen.inverse()
+    mean = centre + weights @ (margins - centre)
     variance = 1 + LOCAL_SHARE - (weights * between).sum(1)
-    return mean, np.sqrt(variance.clip(min=NOISE))
+    return mean.numpy(), variance.clip(min=NOISE).sqrt().numpy()
 
 
-def _covariance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _covariance(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
     """1 - distance / words for the words' own effects, plus a part that fades with the distance."""
-    from scipy.spatial.distance import cdist  # here, so that a command without flips does not wait for it
-
-    distances = cdist(first, second, "cityblock")
-    return 1 - distances / first.shape[1] + LOCAL_SHARE * np.exp(-distances / LOCAL_WORDS)
+    distances = first.sum(1, keepdim=True) + second.sum(1) - 2 * first @ second.T  # the words in one and not both
+    return 1 - distances / first.shape[1] + LOCAL_SHARE * (-distances / LOCAL_WORDS).exp()
