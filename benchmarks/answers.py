@@ -15,7 +15,7 @@ import numpy as np
 from idg_lightning import Explainer
 from idg_lightning.backends.function import without_words
 from idg_lightning.data import sst
-from idg_lightning.metrics.bootstrap import paired_difference
+from idg_lightning.metrics.bootstrap import mean_interval
 from idg_lightning.report.tables import with_interval
 from idg_lightning.text.words import Text
 
@@ -32,12 +32,12 @@ def highlights(options: argparse.Namespace) -> None:
     start = perf_counter()
     explanations = explainer.explain_many([row["text"] for row in rows], target="toxic")
     seconds = perf_counter() - start
-    scores = {}
-    for index, (row, explanation) in enumerate(zip(rows, explanations, strict=True)):
+    scores = []
+    for row, explanation in zip(rows, explanations, strict=True):
         ours = {character for phrase in explanation.highlights() for character in range(*phrase.offsets)}
         theirs = set(json.loads(row["spans"]))
-        scores[str(index)] = 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
-    estimate = paired_difference(scores, dict.fromkeys(scores, 0.0))
+        scores.append(2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0)
+    estimate = mean_interval(np.array(scores))
     print(f"Character F1 {with_interval(estimate)} on {len(rows)} comments, {seconds / len(rows):.2f} s each")
 
 

@@ -246,6 +246,7 @@ class Engine:
             n_seen=tree.n_words,
             unseen_in_first=encoded.unseen_in_first or None,
             n_windows=len(encoded.windows) or None,
+            unknown_words=self.backend.unknown_words(encoded) or None,
             label=head.labels[outcome.target],
             probability=None if head.regression else outcome.probabilities[outcome.target],
             output=outcome.probabilities[outcome.target] if head.regression else None,

@@ -1,12 +1,15 @@
 """The one result type."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from idg_lightning.draw.view import FULL_COLOUR, View
+from idg_lightning.draw import summary
+from idg_lightning.draw.colours import FULL_COLOUR
+from idg_lightning.draw.view import View
+from idg_lightning.edit import Edit
 from idg_lightning.errors import UserError, require_count
 from idg_lightning.formats import Record, read_json, write_json
 from idg_lightning.highlights import find_highlights
@@ -15,11 +18,21 @@ from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Span, Text
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-OPTIONAL_FIELDS = ("predicted", "output", "answer_share", "second_start", "unseen_in_first", "n_windows")
+OPTIONAL_FIELDS = (
+    "predicted",
+    "output",
+    "answer_share",
+    "second_start",
+    "unseen_in_first",
+    "n_windows",
+    "unknown_words",
+)
 """Those that are saved only where they apply."""
-LEAST_UNDECIDED_PUSH = 0.1
+MOST_SHOWN = 20
+LEAST_CLEAR_PUSH = 0.1
 """Of the push that gets full colour. Less is no highlight for a class that the model did not decide for."""
 
 
@@ -76,6 +89,18 @@ class Explanation:
     """How many words at the end of a pair's first text were cut. They score 0."""
     n_windows: int | None = None
     """How many windows a long text was read in."""
+    unknown_words: list[int] | None = None
+    """The places of the words that the model reads as its unknown token, wholly or in part."""
+    flip: Edit | None = None
+    """The deletion that changes the decision, if one was searched for and found."""
+    flip_searched: bool = False
+
+    def with_flip(self, edit: Edit | None) -> "Explanation":
+        return replace(self, flip=edit, flip_searched=True)
+
+    @property
+    def is_cut(self) -> bool:
+        return self.n_seen < len(self.words) or bool(self.unseen_in_first)
 
     @cached_property
     def tree(self) -> Tree:
@@ -97,7 +122,7 @@ class Explanation:
         pushes = self.word_pushes
         least = 0.0
         if self.predicted is not None and self.label not in self.predicted:
-            least = LEAST_UNDECIDED_PUSH * FULL_COLOUR.get(self._unit or "", 0)
+            least = self._least_clear_push
         phrases = []
         for start, end in find_highlights(text, pushes, least)[:limit]:
             push = sum(pushes[start:end])
@@ -106,7 +131,11 @@ class Explanation:
         return phrases
 
     @property
-    def _unit(self) -> str | None:
+    def _least_clear_push(self) -> float:
+        return LEAST_CLEAR_PUSH * FULL_COLOUR.get(self.unit or "", 0)
+
+    @property
+    def unit(self) -> str | None:
         """What the pushes are changes of. IDG's scores are shares, so without its pushes there is no unit."""
         in_units = self.phrases[0].push is not None or self.settings.get("class") != "IDG"
         return self.settings.get("output") if in_units else None
@@ -119,6 +148,9 @@ class Explanation:
         for name in OPTIONAL_FIELDS:
             if record[name] is None:
                 del record[name]
+        del record["flip"]
+        if record.pop("flip_searched"):
+            record["flip"] = self.flip and self.flip.to_dict()
         return {"id": self.id, **record}
 
     @classmethod
@@ -129,7 +161,8 @@ class Explanation:
             text = Text(record["text"], tuple(known["offsets"]))
             phrases = [Phrase(**phrase) for phrase in record["phrases"]]
             known["phrases"] = [one._replace(offsets=text.characters(one.start, one.end)) for one in phrases]
-            return cls(**known)
+            known["flip"] = Edit.from_dict(record["flip"]) if record.get("flip") else None
+            return cls(**known, flip_searched="flip" in record)
         except (IndexError, KeyError, TypeError) as error:
             raise UserError(f"This is not a whole explanation ({error}). Give one that we saved.") from error
 
@@ -142,27 +175,49 @@ class Explanation:
 
     # Showing
 
+    def summary(self) -> str:
+        """What was decided, which phrase carries it, and what would flip it if that was searched for."""
+        if self.probability is None:
+            sentences = [f"The model gives {self.label} = {self.output:.4g}."]
+        else:
+            sentences = [summary.decision(self.label, self.probability, self.predicted)]
+        highlights = self.highlights()
+        are_weak = all(phrase.score < self._least_clear_push for phrase in highlights)
+        phrases = [phrase.text for phrase in highlights]
+        sentences.append(summary.carriers(phrases, self.label, self.probability is None, are_weak))
+        if self.flip_searched:
+            sentences.append(summary.flip(self.flip))
+        return " ".join(sentences)
+
     def view(self) -> View:
         """What the pictures show: pushes in the model's own units, where the method has them."""
         root = self.phrases[0]
         return View(
             text=Text(self.text, tuple(self.offsets), self.second_start),
-            unseen_in_first=self.unseen_in_first or 0,
             tree=self.tree,
             label=self.label,
-            headline=self._headline(),
+            summary=self.summary(),
+            source=self._source(),
+            word_pushes=self.word_pushes,
+            highlights=[(phrase.start, phrase.end) for phrase in self.highlights()],
             pushes=[phrase.score if phrase.push is None else phrase.push for phrase in self.phrases],
-            output=self._unit,
+            output=self.unit,
+            has_phrases=self.settings.get("parser") != "flat",
             interactions=None if root.interaction is None else [phrase.interaction or 0 for phrase in self.phrases],
             values=None if root.push is None else [phrase.value for phrase in self.phrases],
+            unseen_in_first=self.unseen_in_first or 0,
+            unknown_words=self.unknown_words or (),
             estimated=frozenset(node for node, phrase in enumerate(self.phrases) if phrase.estimated),
         )
 
-    def plot(self) -> "Figure":
-        """The depth-balanced, signed tree."""
-        from idg_lightning.draw.figure import draw_tree
+    def plot(self, form: str = "auto", ax: "Axes | None" = None) -> "Figure":
+        """The shaded `text`, or the depth-balanced `tree`; by default the tree if it fits across a page.
 
-        return draw_tree(self.view())
+        With `ax`, it is drawn there, scaled down if it must be.
+        """
+        from idg_lightning.draw.figure import draw
+
+        return draw(self.view(), form, ax)
 
     def to_html(self) -> str:
         """A self-contained page."""
@@ -173,26 +228,40 @@ class Explanation:
     def _repr_html_(self) -> str:
         from idg_lightning.draw.html import fragment
 
-        return fragment(self.view())
+        return fragment([self.view()])
 
     def __repr__(self) -> str:
-        return f"Explanation({self.text[:60]!r}: {literal(self._headline())})"
-
-    def _headline(self) -> str:
         if self.probability is None:
-            parts = [f"{self.label} = {self.output:.4g}"]
+            outcome = f"{self.label} = {self.output:.4g}"
         else:
-            parts = [f"{self.label}, p = {self.probability:.3f}"]
+            outcome = f"{self.label}, p = {self.probability:.3f}"
             if self.predicted not in (None, [self.label]):
-                parts.append(f"predicted: {', '.join(self.predicted or ['none'])}")
+                outcome += f" · predicted: {', '.join(self.predicted or ['none'])}"
+        return f"Explanation({self.text[:60]!r}: {literal(outcome)} · {literal(self._source())})"
+
+    def _source(self) -> str:
+        parts = [self.method]
+        if not self.converged:
+            parts.append("not converged" + (f" (error about {self.error:.1%})" if self.error else ""))
         if self.answer_share is not None:
             parts.append(f"{self.answer_share:.0%} on the answers")
         if self.n_windows:
             parts.append(f"{self.settings['windows']} of {self.n_windows} windows")
-        parts.append(self.method)
-        if not self.converged:
-            parts.append("not converged" + (f" (error about {self.error:.1%})" if self.error else ""))
         return " · ".join(parts)
+
+
+class Explanations(list[Explanation]):
+    """A list that shows its first explanations in a notebook. So do its slices."""
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return Explanations(item) if isinstance(index, slice) else item
+
+    def _repr_html_(self) -> str:
+        from idg_lightning.draw.html import fragment
+
+        note = f"The first {MOST_SHOWN} of {len(self):,}. Slice the list for others." if len(self) > MOST_SHOWN else ""
+        return fragment([explanation.view() for explanation in self[:MOST_SHOWN]], note)
 
 
 def _phrase_record(phrase: Phrase) -> Record:

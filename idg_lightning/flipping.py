@@ -1,7 +1,6 @@
 """The fewest words whose deletion changes a decision."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -9,37 +8,19 @@ from idg_lightning.backends.base import Backend
 from idg_lightning.backends.function import as_input, without_words
 from idg_lightning.backends.windows import windows_of
 from idg_lightning.classes import Head
+from idg_lightning.edit import Edit
 from idg_lightning.engine import Outcome
 from idg_lightning.errors import UserError
-from idg_lightning.formats import Record
 from idg_lightning.scoring.budget import SMALLEST_COST, Budget
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.deletion import fewest_deleted
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, relevance
 from idg_lightning.scoring.searches import Search, in_rounds
-from idg_lightning.text.words import Span, Text
+from idg_lightning.text.words import Text
 
 PASSES = 100
 OFF_THE_BORDER = 1e-9
 """The size of the margin of a probability that equals its threshold."""
-
-
-@dataclass(frozen=True)
-class Edit:
-    """A deletion after which the model decides otherwise on the class `label`."""
-
-    removed: list[str]
-    offsets: list[Span]
-    """Each removed word's characters in the original text."""
-    text: str | tuple[str, ...]
-    """What is left; a tuple for a pair."""
-    label: str
-    probability: float
-    """The model's own, of `label` on what is left."""
-    predicted: list[str]
-
-    def to_dict(self) -> Record:
-        return asdict(self)
 
 
 def require_decisions(head: Head) -> None:
@@ -47,7 +28,7 @@ def require_decisions(head: Head) -> None:
         raise UserError("This model gives a score and decides nothing, so there is no decision to flip.")
 
 
-def flip(backend: Backend, outcomes: Sequence[Outcome]) -> list[Edit | None]:
+def find_flips(backend: Backend, outcomes: Sequence[Outcome]) -> list[Edit | None]:
     """For texts that have probabilities. They are searched together, so that their candidates share batches.
 
     Each candidate is written out and read as a new text, so the model itself confirms the edit.

@@ -1,9 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from idg_lightning import cli
 from tests import tiny
@@ -85,6 +87,27 @@ def real_data():
         return os.environ[name]
 
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser):
+    """It fails the test if a script does, or if anything is fetched."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
+    )
+    yield page
+    page.close()
+    assert not faults
 
 
 @pytest.fixture

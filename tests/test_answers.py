@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-from idg_lightning import Explainer, UserError, evaluate
+from idg_lightning import Explainer, Explanation, UserError, evaluate
+from idg_lightning.formats import dump
 from idg_lightning.metrics import normalised
 from idg_lightning.metrics.faithfulness import by_rank, drops
 from tests import tiny
@@ -109,6 +110,11 @@ def test_many_flips_share_calls_and_equal_those_found_alone():
     assert explainer().flip_many(texts) == alone and None in alone and any(alone)
     assert len(calls) - calls_alone < calls_alone / 4
     assert explainer().flip_many([]) == []
+    for explanation, edit in zip(explainer().explain_many(texts[:2], flip=True), alone, strict=False):
+        assert (
+            explanation.flip == edit and Explanation.from_dict(json.loads(dump(explanation.to_dict()))) == explanation
+        )
+        assert ("Without “" if edit else "No deletion was found") in explanation.summary()
 
 
 def test_a_score_has_no_flip():
@@ -126,7 +132,7 @@ def test_the_command_prints_stores_and_resumes_flips(explain, tmp_path, monkeypa
         code, out, _ = explain(*options, "--json", "--output", tmp_path / "run", model=model)
         flips = [json.loads(line)["flip"] for line in out.splitlines()]
         assert code == 0 and [one and one["text"] for one in flips] == [edit and edit.text for edit in edits]
-        monkeypatch.setattr("idg_lightning.cli.explaining.flip", None)  # the second time, none is computed
+        monkeypatch.setattr("idg_lightning.cli.further.find_flips", None)  # the second time, none is computed
 
 
 @pytest.mark.parametrize("top", [None, 2])

@@ -142,7 +142,7 @@ def test_sigmoids_predict_none_one_or_more():
     expected = [[JIGSAW[index] for index in np.argsort(-row) if row[index] >= threshold] for row in probabilities]
     assert [e.predicted for e in explanations] == expected and {0, 1, 2} <= set(map(len, expected))
     assert [e.label for e in explanations] == [JIGSAW[row.argmax()] for row in probabilities]
-    assert "predicted: none" in explanations[expected.index([])].to_html()
+    assert "decides for no class" in explanations[expected.index([])].to_html()
 
 
 def test_jigsaw_s_layout_equals_scikit_learn(tmp_path):

@@ -236,13 +236,13 @@ def test_idg_scores_words_by_default_and_carries_their_push(bert):
     idg, ig = (Explainer(*bert, method, "right", n_steps=20).explain(TEXTS[0]) for method in ("idg", "ig"))
     assert idg.settings["granularity"] == "word"
     assert [phrase.push for phrase in idg.phrases] == pytest.approx([phrase.score for phrase in ig.phrases])
-    assert [cell.fill for cell in idg.view().cells] == [cell.fill for cell in ig.view().cells]
+    assert [cell.shade for cell in idg.view().cells] == [cell.shade for cell in ig.view().cells]
 
 
 def test_a_text_that_moves_the_model_little_is_pale():
     explanation = Explainer(*tiny.make_classifier(initializer_range=0.05), parser="right").explain(TEXTS[0])
     assert abs(explanation.phrases[0].score) == 1 and "1.00" not in explanation.view().cells[0].number
-    assert min(min(bytes.fromhex(cell.fill[1:])) for cell in explanation.view().cells) > 220
+    assert max(abs(cell.shade) for cell in explanation.view().cells) < 5
 
 
 def test_without_torch_s_private_kernels_the_plain_ones_give_the_same(bert, monkeypatch):

@@ -1,30 +1,22 @@
-"""Figures, the page in a real browser, the terminal and W&B, on texts that try to act."""
+"""A study's figures, page and W&B run, on texts that try to act."""
 
 import csv
-import io
 import json
 import shutil
 import struct
-import warnings
-from itertools import combinations
 
 import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from playwright.sync_api import sync_playwright
-from rich.console import Console
 
 from idg_lightning import Explainer, cli
-from idg_lightning.draw.terminal import print_tree
 from idg_lightning.report.classifier_figures import decisions_and_roc
+from idg_lightning.report.page import write_page
 from idg_lightning.report.rankings import terms
 from idg_lightning.report.sentences import verdicts
 from idg_lightning.report.wandb import build_dashboard
+from idg_lightning.runs.stored import StoredRun
 from tests import tiny
-
-MARKUP = "<user> said <!-- hi --> & <b>bye</b> </script> $5 or $6"
-ESCAPES, SPELLED = "[red]zebra \x1b[2J\x1b]0;title\x07", r"[red]zebra \x1b[2J\x1b]0;title\x07"
-FORMULA = "=SUM(A1) @zebra"
+from tests.tiny import ESCAPES, FORMULA, MARKUP, SPELLED
 
 
 @pytest.fixture(scope="module")
@@ -46,23 +38,6 @@ def run(study, posts, tmp_path_factory):
     return study(tmp_path_factory.mktemp("report") / "run", *overrides).succeeded()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
-    yield page
-    assert not faults
-
-
 def test_every_figure_is_drawn_again_without_the_model(run, tmp_path):
     folder = shutil.copytree(
         run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("figures", "*.safetensors", "wandb")
@@ -75,31 +50,15 @@ def test_every_figure_is_drawn_again_without_the_model(run, tmp_path):
     assert {f"{stem}.{kind}" for stem in stems.split() for kind in ("png", "pdf")} <= names
 
 
-@pytest.mark.parametrize("n_words", [6, 25, 70])
-def test_no_two_labels_of_a_tree_overlap(n_words):
-    words = " ".join(row["text"] for row in tiny.sample_rows()).split()
-    text = " ".join(["🙂", "$5", *words][:n_words])
-    figure = (
-        Explainer(*tiny.make_classifier(max_position_embeddings=512), "interaction", "induced").explain(text).plot()
-    )
-    with warnings.catch_warnings(action="error"):  # such as a missing glyph
-        FigureCanvasAgg(figure).draw()
-    labels = [label for label in figure.axes[0].texts if label.get_text()]
-    assert "🙂" in [label.get_text() for label in labels] and not any(label.get_parse_math() for label in labels)
-    assert not any(a.overlaps(b) for a, b in combinations([label.get_window_extent() for label in labels], 2))
-
-
-def test_the_terminal_shows_text_as_text(bert):
-    for text, shown in ((MARKUP, MARKUP), (ESCAPES, SPELLED)):
-        console = Console(file=io.StringIO(), width=200)
-        print_tree(Explainer(*bert, parser="right").explain(text).view(), console)
-        assert shown in console.file.getvalue() and "\x1b" not in console.file.getvalue()
-
-
 def test_rankings_hold_no_formula(run):
     with (run.folder / "figures" / "ranking_words.csv").open(encoding="utf-8-sig") as file:
         words = {row["text"] for row in csv.DictReader(file)}
     assert "'@zebra" in words and "the" not in words and not any(word[0] in "=+-@" for word in words)
+
+
+def test_under_lrp_a_phrase_s_share_is_its_words_together(bert):
+    shares = dict(terms(Explainer(*bert, "lrp", "right").explain("have a nice day")))
+    assert shares["nice", "day"] == pytest.approx(shares["nice",] + shares["day",])
 
 
 def test_a_text_that_hardly_moves_the_model_weighs_little_in_rankings():
@@ -112,68 +71,48 @@ def test_a_text_that_hardly_moves_the_model_weighs_little_in_rankings():
     assert shares(0.02) < 0.01 and 0.5 < shares(1.0) <= 1
 
 
-def test_one_explanation_s_page(bert, page):
-    explanation = Explainer(*bert, parser="right").explain(MARKUP)
-    page.set_content(explanation.to_html())
-    assert page.locator(".idg-word").all_text_contents() == explanation.words
-    assert MARKUP in page.inner_text("body") and page.locator("b").count() == 0
-
-
-def test_the_browser_over_posts(run, page):
+@pytest.mark.parametrize("width", [390, 1300])
+def test_the_study_s_page(run, page, width):
+    page.set_viewport_size({"width": width, "height": 800})
     page.goto((run.folder / "report.html").as_uri())
-    assert page.inner_text("#count") == "15 of 15 posts"
-    widths = page.locator("img").evaluate_all(
+    assert page.inner_text("#count") == "15 of 15 posts" and "Accuracy on the 15" in page.inner_text("#findings")
+    widths = page.locator("figure img").evaluate_all(
         "images => Promise.all(images.map(i => (i.loading = 'eager', i.decode().then(() => i.naturalWidth))))"
     )
     assert len(widths) == len(list(run.folder.glob("figures/*.png"))) > 10 and min(widths) > 100
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert not any("figures/" in caption for caption in page.locator("figcaption").all_text_contents())
+    page.locator("figure button").first.press("Enter")
+    assert page.locator("dialog img").bounding_box()["width"] == widths[0]
+    page.keyboard.press("Escape")
+
+    scores = {method: own["sufficiency"]["mean"] for method, own in run.metrics["methods"].items()}
+    winners = page.locator("tr:has(td.best[data-name='Sufficiency ↓']) td:first-child").all_text_contents()
+    assert min(scores, key=scores.get) in winners and max(scores, key=scores.get) not in winners
+    assert "Area under the comprehensiveness perturbation curve" in page.inner_text("main")
+
     for query, shown in (("</script>", MARKUP), ("[red]", SPELLED)):
-        page.fill("#search", query)
-        assert (page.inner_text("#count"), page.text_content("#text")) == ("1 of 15 posts", shown)
+        page.fill("[name=search]", query)
         page.wait_for_selector("#post:not([aria-busy])")
-        assert page.locator("#tree .idg-cell").first.get_attribute("title").startswith(f"{shown}: ")
-        assert page.locator("#tree b, #tree script").count() == 0
-    assert page.locator("#methods td:first-child").all_text_contents() == ["rationale", "idg", "interaction", "ig"]
-    page.fill("#search", "")
+        assert (page.inner_text("#count"), page.text_content("#view .idg-text")) == ("1 of 15 posts", shown)
+        assert page.locator("#post b, #post script, #list b").count() == 0
+    titles = page.locator("#beside h4").all_text_contents()
+    assert [title.split(":")[0] for title in titles] == ["Rationale", "interaction", "ig"]
+    assert page.locator("#beside .idg-word").first.get_attribute("style").startswith("background:#009e73")
+    page.fill("[name=search]", "")
     (_, false_positives), (false_negatives, _) = run.metrics["classifier_curves"]["test"]["confusion"]
     for outcome, count in (("false negatives", false_negatives), ("false positives", false_positives)):
-        page.select_option("#outcome", outcome)
+        page.select_option("[name=outcome]", outcome)
         assert page.inner_text("#count") == f"{count} of 15 posts"
-    page.select_option("#outcome", "")
-    driver = page.locator("#words td").first.inner_text()
-    page.locator("#words tr").first.click()
-    assert page.input_value("#search") == driver and driver in page.text_content("#text").lower()
-    page.check("#unconverged")
-    assert page.inner_text("#count") == "0 of 15 posts"
 
 
-def test_the_page_tells_errors_for_each_class_of_a_multi_label_model(page, tmp_path):
-    folder = tiny.save_classifier(tmp_path / "model", labels=("rude", "threat"), problem_type=tiny.MULTI_LABEL)
-    texts = [row["text"] for row in tiny.sample_rows()[:20]]
-    probabilities = tiny.own_logits(folder, texts).sigmoid()
-    threshold = probabilities[:, 1].sort().values[9:11].mean().item()
-    tiny.write_rows(tmp_path / "posts.csv", ["text", "threat", "rude"], [(t, i % 2, 0) for i, t in enumerate(texts)])
-    options = [
-        "--method",
-        "ig",
-        "--threshold",
-        threshold,
-        "--input",
-        tmp_path / "posts.csv",
-        "--output",
-        tmp_path / "run",
-    ]
-    with pytest.raises(SystemExit, match="0"):
-        cli.explain([str(folder), *map(str, options)])
-    page.goto((tmp_path / "run" / "report.html").as_uri())
-    flagged = probabilities >= threshold
-    expected = {
-        "false positives: threat": flagged[::2, 1].sum(),
-        "false negatives: threat": (~flagged[1::2, 1]).sum(),
-        "false positives: rude": flagged[:, 0].sum(),
-    }
-    for outcome, count in expected.items():
-        page.select_option("#outcome", outcome)
-        assert page.inner_text("#count") == f"{count} of 20 posts"
+def test_a_post_that_lacks_the_chosen_method_is_accounted_for(run, page, tmp_path):
+    folder = shutil.copytree(run.folder, tmp_path / "run", ignore=shutil.ignore_patterns("*.safetensors", "wandb"))
+    journal = folder / "explanations" / "ig.jsonl"
+    journal.write_text("".join(journal.read_text().splitlines(keepends=True)[2:]))
+    page.goto(write_page(StoredRun(folder), []).as_uri() + "#method=ig")
+    assert page.inner_text("#uncounted") == "Not counted: 2 without an explanation by ig."
+    page.wait_for_selector("#view:has-text('ig has no explanation of this post')")
 
 
 def offline_records(folder):
@@ -228,15 +167,6 @@ def test_a_verdict_needs_a_difference_that_the_table_can_show(gap, verdict):
         "better_than": {"aucpc": {"ig": ["idg"]}},
     }
     assert verdicts(metrics) == [f"AUCPC: {verdict}."]
-
-
-def test_a_long_text_s_figure_shows_its_strongest_passage():
-    words = ["a"] * 1000
-    words[700] = "fool"
-    explainer = Explainer.from_function(lambda texts: [text.count("fool") for text in texts], ["y"], activation="none")
-    texts = [one.get_text() for one in explainer.explain(" ".join(words)).plot().axes[0].texts]
-    assert "fool" in texts and texts.count("a") == 149
-    assert any("of 1,000: the passage" in text for text in texts)
 
 
 @pytest.mark.parametrize(("n_classes", "n_numbers"), [(3, 9), (200, 0)])

@@ -16,6 +16,11 @@ MAX_TOKENS = 64
 MULTI_LABEL = "multi_label_classification"
 QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "accelerator": "cpu"}
 
+# Texts that try to act on a page, a terminal and a spreadsheet.
+MARKUP = "<user> said <!-- hi --> & <b>bye</b> </script> $5 or $6"
+ESCAPES, SPELLED = "[red]zebra \x1b[2J\x1b]0;title\x07", r"[red]zebra \x1b[2J\x1b]0;title\x07"
+FORMULA = "=SUM(A1) @zebra"
+
 
 def sample_rows():
     with SAMPLE.open(encoding="utf-8") as file:

@@ -9,6 +9,7 @@ columns:  # a name, or a position from 1 if there is no header; null looks for t
   split: null
   tree: null
   rationale: null
+  group: null  # whom a post is by or about, to compare error rates
   target: null  # the class to explain; read only when named
 classes: null  # in order; of two, the second is the positive one
 positive: null  # the class, or the 0/1 column, that precision, recall and F1 speak of

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from idg_lightning.api.explainer import Explainer, Target, warn_of
-from idg_lightning.api.inputs import Input, about_text, is_one_class, list_of_texts, one_for_each, to_text
+from idg_lightning.api.inputs import Input, is_one_class, one_for_each
 from idg_lightning.api.models import backend_of_model, is_pipeline, load, split_options
 from idg_lightning.api.names import make_method, make_parser, name_of
+from idg_lightning.api.posts import corpus_of
 from idg_lightning.api.results import Results
 from idg_lightning.backends.base import Backend, GradientBackend
 from idg_lightning.classes import Head
-from idg_lightning.data import files
-from idg_lightning.data.corpus import Corpus, Post
+from idg_lightning.data.corpus import Post
 from idg_lightning.engine import Engine
 from idg_lightning.errors import UserError
 from idg_lightning.evaluation.evaluation import Evaluation
@@ -40,6 +40,7 @@ def evaluate(
     positive: str | None = None,
     positive_output: str | None = None,
     trees: Iterable[str] | None = None,
+    groups: Iterable[Any] | None = None,
     parser: str | Parser | None = None,
     protocol: str = "thesis",
     removal: str = "auto",
@@ -62,12 +63,14 @@ def evaluate(
         rationales: each text's human rationale, in any form that a file may have. With them comes plausibility.
         target: the class to explain, for all texts or for each; by default the predicted one.
         classes, positive, positive_output: as the study's `data.classes`, `data.positive` and `model.positive`.
+        groups: each text's group, or a list of groups. With them come the classifier's rates by group.
         parser: by default the one chosen for the explainer, or else `induced`.
         removal: how faithfulness removes a word; by default `pad`, or `delete` for a model without a pad token.
         normalised: also say where each method lies between the worst and the best order of a text's words.
         options: for a model that is no `Explainer`: `threshold`, `precision`, `device`, `max_length` and the like.
     """
-    corpus = _corpus(texts, labels, rationales, trees, classes, rationale_form)
+    lists = {"labels": labels, "rationales": rationales, "trees": trees, "groups": groups}
+    corpus = corpus_of(texts, lists, classes, rationale_form)
     posts = corpus.splits["test"]
     own_backend = _backend(model, options if isinstance(model, Explainer) else _with_positive(options, positive))
     backend = own_backend.for_data(corpus.data_classes().with_positive(positive), positive_output)
@@ -102,32 +105,6 @@ def evaluate(
         raise UserError(f"Every text failed: {'; '.join(metrics['skipped'])}")
     explanations = {name: [outcome.explanations.get(name) for outcome in outcomes] for name in chosen}
     return Results(metrics, explanations)
-
-
-def _corpus(
-    texts: Iterable[Input], labels: Any, rationales: Any, trees: Any, classes: Any, rationale_form: str
-) -> Corpus:
-    """Through the reader of files, so that labels and rationales mean what they mean there."""
-    strings = list_of_texts(texts)
-    if not strings:
-        raise UserError("There are no texts. Give one or more.")
-    for place, string in enumerate(strings):
-        with about_text(place, len(strings)):
-            to_text(string)  # a file's empty text is skipped, which here would shift the other lists
-    columns: dict[str, list[Any]] = {"text": strings, "id": [f"texts[{place}]" for place in range(len(strings))]}
-    if pairs := [text for text in strings if isinstance(text, tuple)]:
-        if len(pairs) < len(strings):
-            raise UserError("Some of the texts are pairs, and some are not. Evaluate each kind on its own.")
-        columns["text"], columns["text_pair"] = map(list, zip(*pairs, strict=True))
-    for role, name, values in (
-        ("label", "labels", labels),
-        ("rationale", "rationales", rationales),
-        ("tree", "trees", trees),
-    ):
-        if values is not None:
-            columns[role] = one_for_each(name, values, len(strings))
-    rows = [(place, {role: values[place] for role, values in columns.items()}) for place in range(len(strings))]
-    return files.from_rows(rows, "the texts", {role: role for role in columns}, classes, rationale_form)
 
 
 def _with_positive(options: dict[str, Any], positive: str | None) -> dict[str, Any]:

@@ -22,11 +22,12 @@ from idg_lightning.backends.encoding import Tokenizer
 from idg_lightning.backends.function import Predict
 from idg_lightning.backends.loading import Model
 from idg_lightning.cautions import Cautions
+from idg_lightning.edit import Edit
 from idg_lightning.engine import Engine, Outcome, Request
 from idg_lightning.errors import UserError
 from idg_lightning.explainers import Method
-from idg_lightning.explanation import Explanation
-from idg_lightning.flipping import Edit, flip, require_decisions
+from idg_lightning.explanation import Explanation, Explanations
+from idg_lightning.flipping import find_flips, require_decisions
 from idg_lightning.progress import progress_bar
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Parser
@@ -124,9 +125,14 @@ class Explainer:
     def labels(self) -> tuple[str, ...]:
         return self.engine.backend.head.labels
 
-    def explain(self, text: Input, target: Target = None, tree: str | None = None) -> Explanation:
-        """Explain a text, or a tuple of two, for the predicted class or for `target`. `tree` replaces the parser's."""
-        return self._explain(self._requests([text], [target], [tree]), progress=False)[0]
+    def explain(
+        self, text: Input, target: Target = None, tree: str | None = None, *, flip: bool = False
+    ) -> Explanation:
+        """Explain a text, or a tuple of two, for the predicted class or for `target`.
+
+        `tree` replaces the parser's. With `flip`, the explanation also holds what `Explainer.flip` finds.
+        """
+        return self._explain(self._requests([text], [target], [tree]), False, flip)[0]
 
     def explain_many(
         self,
@@ -134,12 +140,14 @@ class Explainer:
         target: Target | Iterable[Target] = None,
         trees: Iterable[str | None] | None = None,
         progress: bool | None = None,
-    ) -> list[Explanation]:
+        *,
+        flip: bool = False,
+    ) -> Explanations:
         """In input order, batched across texts. Every text is checked before any is explained.
 
         `target` is one class for all texts, or one for each. The progress bar shows in terminals and notebooks.
         """
-        return self._explain(self._requests(texts, target, trees), progress)
+        return self._explain(self._requests(texts, target, trees), progress, flip)
 
     def flip(self, text: Input, target: Target = None) -> Edit | None:
         """The fewest words whose deletion changes the decision on the predicted class, or on `target`.
@@ -159,11 +167,15 @@ class Explainer:
         require_decisions(backend.head)
         outcomes = self._predict(requests)
         warn_of(outcomes, backend, stacklevel=4)
+        return self._search_flips(outcomes, progress)
+
+    def _search_flips(self, outcomes: list[Outcome], progress: bool | None) -> list[Edit | None]:
+        backend = self.engine.backend
         edits = []
         with progress_bar(len(outcomes), "Flipping", progress) as bar:
             for start in range(0, len(outcomes), backend.posts_at_once):
                 batch = outcomes[start : start + backend.posts_at_once]
-                edits += flip(backend, batch)
+                edits += find_flips(backend, batch)
                 bar.update(len(batch))
         return edits
 
@@ -187,7 +199,9 @@ class Explainer:
                 requests.append(self._request(string, own_target, tree))
         return requests
 
-    def _explain(self, requests: list[Request], progress: bool | None) -> list[Explanation]:
+    def _explain(self, requests: list[Request], progress: bool | None, flip: bool) -> Explanations:
+        if flip:
+            require_decisions(self.engine.backend.head)
         with progress_bar(len(requests), "Explaining", progress) as bar:
             outcomes = self.engine.explain(requests, bar.update)
         warn_of(outcomes, self.engine.backend, stacklevel=4)
@@ -195,7 +209,10 @@ class Explainer:
             for cause in outcome.failures.values():
                 done = [outcome.explanations.get(self.method) for outcome in outcomes]
                 raise PartlyExplained(message_about(place, len(outcomes), f"Cannot explain the text: {cause}"), done)
-        return [outcome.explanations[self.method] for outcome in outcomes]
+        explanations = [outcome.explanations[self.method] for outcome in outcomes]
+        if flip:
+            return Explanations(map(Explanation.with_flip, explanations, self._search_flips(outcomes, progress)))
+        return Explanations(explanations)
 
     def _request(self, string: Input, target: Any, tree: str | None) -> Request:
         index = None if target is None else self.engine.backend.head.index(target)

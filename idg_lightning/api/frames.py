@@ -24,6 +24,7 @@ COLUMNS = {
         "converged",
         "error",
         "model_calls",
+        "highlights",
     ),
 }
 
@@ -72,4 +73,5 @@ def _text_rows(e: Explanation) -> Iterator[tuple[Any, ...]]:
         e.converged,
         e.error,
         e.model_calls,
+        [phrase.text for phrase in e.highlights()],
     )

@@ -63,6 +63,10 @@ class Backend(ABC):
     def masked_logits(self, texts: Sequence[Encoded], masks: Sequence[np.ndarray], removal: str) -> np.ndarray:
         """The logits (all masks, classes) with only the True words of each text's masks (masks, words) kept."""
 
+    def unknown_words(self, text: Encoded) -> list[int]:
+        """The places of those that it reads as its unknown token, wholly or in part."""
+        return []
+
     def for_data(self, data: DataClasses, positive_output: str | None = None) -> "Backend":
         """The same model, with its classes matched to a data set's. This backend stays as it is."""
         matched = copy(self)

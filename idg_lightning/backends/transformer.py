@@ -72,6 +72,12 @@ class TransformerBackend(Backend):
             raise UserError("A pair of texts needs {text_pair} in the prompt, and that slot needs a pair. Give both.")
         return self._encode(texts)
 
+    def unknown_words(self, text: Encoded) -> list[int]:
+        unknown = self.special_ids.get("unk")
+        if unknown is None or unknown == self.tokenizer.eos_token_id:  # GPT-2 only borrows the name
+            return []
+        return sorted(set(text.word_of_token[text.in_word & (text.ids == unknown)].tolist()))
+
     def predict(self, texts: Sequence[Encoded]) -> Predicted:
         windows = [window.encoded for text in texts for window in windows_of(text)]
         outputs = self._in_batches(TokenBatch.of(windows), self._predict_rows, exact=True).double()

@@ -120,6 +120,13 @@ class Head:
         candidates = [index for index in decided if index in self.scored] or self.scored
         return max(candidates, key=lambda index: probabilities[index])
 
+    def opposite(self, index: int) -> int | None:
+        """The class whose probability is 1 less this one's, if there is one."""
+        pair: Sequence[int] = ()
+        if self.softmax or NO_OUTPUT in self.columns:
+            pair = range(len(self.labels)) if self.softmax else self.scored
+        return next(other for other in pair if other != index) if len(pair) == 2 and index in pair else None
+
     def describe_decisions(self) -> str:
         if self.regression:
             return "a score, in the model's own units"

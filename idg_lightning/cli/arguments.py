@@ -7,7 +7,7 @@ from typing import Any
 
 from idg_lightning import choices
 
-COLUMN_ROLES = ("text", "text_pair", "id", "label", "tree", "rationale", "target")
+COLUMN_ROLES = ("text", "text_pair", "id", "label", "tree", "rationale", "group", "target")
 MODEL_OPTIONS = (
     "activation",
     "threshold",
@@ -36,6 +36,7 @@ def read_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     _add_classes(parser)
     _add_reading(parser)
     _add_explanation(parser)
+    _add_audits(parser)
     options = parser.parse_intermixed_args(arguments)
     if bool(options.texts) == bool(options.input):
         parser.error("give either texts or --input FILE")
@@ -45,6 +46,10 @@ def read_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--pair goes with typed texts and no --tree; for a file, use --input with a text_pair column")
     if options.tree and options.parser not in (None, "given"):
         parser.error("--tree and --parser both say where the tree comes from; give one")
+    if options.each_class and not options.folder:
+        parser.error("--each-class is for the page; give --output DIR")
+    if options.swap and options.json and not options.folder:
+        parser.error("--json prints only explanations; give --output DIR for the swaps")
     return options
 
 
@@ -55,7 +60,7 @@ def _add_input_and_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--input", metavar="FILE", help="CSV, TSV, JSON, Parquet, .xlsx, .txt, a folder or a data set")
     group.add_argument("--config", metavar="NAME", help="the data set's configuration")
     group.add_argument("--text-column", metavar="NAME", help="default: text, or another usual name")
-    for role in ("text_pair", "id", "label", "tree", "rationale"):
+    for role in ("text_pair", "id", "label", "tree", "rationale", "group"):
         group.add_argument(
             f"--{role.replace('_', '-')}-column",
             metavar="NAME",
@@ -64,7 +69,10 @@ def _add_input_and_output(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--target-column", metavar="NAME", help="each text's class to explain")
     group.add_argument("--rationale-form", default="auto", choices=choices.RATIONALE_FORMS)
     group.add_argument("--split", choices=("train", "val", "test"), help="explain this split alone")
-    group.add_argument("--output", dest="folder", metavar="DIR", help="write explanations/ and report.html; resumes")
+    group.add_argument(
+        "--output", dest="folder", metavar="DIR", help="write report.html, decisions.csv and more; resumes"
+    )
+    group.add_argument("--all-phrases", action="store_true", help="print each whole tree, not folded")
     group.add_argument("--json", action="store_true", help="print one JSON object a text, and nothing else")
 
 
@@ -111,6 +119,16 @@ def _add_explanation(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--max-length", type=int, help="tokens to read (default: the tokenizer's limit)")
     group.add_argument("--precision", default="auto", choices=choices.PRECISIONS)
     group.add_argument("--device", default="auto", help="such as cpu or cuda:1")
+
+
+def _add_audits(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("audits", "A group column gives error rates and bias AUCs by group.")
+    group.add_argument(
+        "--swap", metavar="A,B,...", type=_names, help="swap these terms for each other, and rank them by their effect"
+    )
+    group.add_argument(
+        "--each-class", action="store_true", help="explain every class, so that the page has the drivers of each"
+    )
 
 
 def _names(typed: str) -> list[str]:

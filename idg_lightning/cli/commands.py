@@ -25,14 +25,21 @@ def explain(arguments: Sequence[str] | None = None) -> None:
 def report(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="idg-report", description="Draw stored results again, without the model.")
     parser.add_argument("folder", type=Path, help="the output folder of a run or of a sweep")
-    folder = parser.parse_args(arguments).folder
+    parser.add_argument("second", type=Path, nargs="?", help="a run over the same texts: list what changed in it")
+    parser.add_argument("--output", type=Path, metavar="DIR", help="for the changes (default: the second folder)")
+    options = parser.parse_args(arguments)
+    if options.output and not options.second:
+        parser.error("--output goes with two folders; one run is drawn in its own")
+    folder = options.folder
     with exit_cleanly():
         from idg_lightning.report.comparison import compare, finished_jobs
-        from idg_lightning.report.publish import publish
+        from idg_lightning.report.publish import publish, publish_changes
         from idg_lightning.report.terminal import wide_console
         from idg_lightning.runs.stored import StoredRun
 
-        if finished_jobs(folder):
+        if options.second:
+            publish_changes(StoredRun(folder), StoredRun(options.second), options.output or options.second)
+        elif finished_jobs(folder):
             compare(folder, wide_console())
         else:
             publish(StoredRun(folder))

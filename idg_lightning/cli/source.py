@@ -12,6 +12,7 @@ from idg_lightning.data.corpus import Corpus, Post, fingerprint
 from idg_lightning.data.labels import ScoresAsLabels
 from idg_lightning.errors import UserError
 from idg_lightning.text.brackets import Bracketing
+from idg_lightning.text.terms import Terms
 from idg_lightning.text.words import Text
 
 
@@ -23,6 +24,7 @@ class Source:
     classes: DataClasses
     skipped: dict[str, str]
     notes: list[str]
+    has_groups: bool = False
 
     def fingerprint(self) -> str:
         return fingerprint((("test", post) for post in self.posts()), self.classes.names)
@@ -32,6 +34,8 @@ def open_source(options: Namespace) -> Source:
     source = _of_file(options) if options.input else _of_corpus(_typed_corpus(options))
     if options.parser == "given" and not source.all_have_trees:
         raise UserError("--parser given needs a tree with every text. Add them, or choose --parser induced.")
+    if options.swap:
+        Terms(options.swap).require_in(post.text for post in source.posts())
     return replace(source, classes=source.classes.with_positive(options.positive))
 
 
@@ -54,7 +58,13 @@ def _of_file(options: Namespace) -> Source:
         raise UserError(f"{options.input} has no {options.split} split. Choose another, or leave --split out.")
     classes = file.corpus.data_classes(file.class_counts)
     return Source(
-        lambda: file.posts(options.split), n_posts, file.all_have_trees, classes, file.corpus.skipped, file.corpus.notes
+        lambda: file.posts(options.split),
+        n_posts,
+        file.all_have_trees,
+        classes,
+        file.corpus.skipped,
+        file.corpus.notes,
+        file.has_groups,
     )
 
 

@@ -17,6 +17,7 @@ USUAL_NAMES = {
     "split": ("split",),
     "tree": ("tree",),
     "rationale": ("rationale", "rationales", "spans"),
+    "group": ("group", "groups"),
     "target": (),  # in public data sets, a column of this name is a label or an attacked group
 }
 PAIRED_NAMES = ("text_b", "text2", "sentence2", "question", "question2", "premise", "hypothesis")

@@ -35,6 +35,8 @@ class Post:
     """The post's labels where a file has one 0/1 column a class, by column. Unknown ones are left out."""
     target: str | None = None
     """The class to explain, as typed."""
+    groups: tuple[str, ...] = ()
+    """From a file's group column."""
 
     def with_words(self, text: Text) -> "Post":
         """This post, where `text` is its string with some words joined or left out."""
@@ -96,6 +98,8 @@ def fingerprint(posts: Iterable[tuple[str, Post]], classes: Sequence[str], added
         if post.flags or post.target is not None:
             flags = sorted((post.flags or {}).items())
             digest.update(repr((flags, post.target)).encode())
+        if post.groups:
+            digest.update(repr(post.groups).encode())
     return digest.hexdigest()
 
 

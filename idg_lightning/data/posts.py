@@ -9,9 +9,10 @@ from typing import Any
 from idg_lightning.choices import RATIONALE_FORMS
 from idg_lightning.data import rationales
 from idg_lightning.data.cells import counted, plain, to_python, with_line_feeds
-from idg_lightning.data.columns import Columns
+from idg_lightning.data.columns import Columns, how_to_ignore
 from idg_lightning.data.corpus import SPLITS, Corpus, Post
 from idg_lightning.data.flags import FlagSurvey, read_flags
+from idg_lightning.data.groups import MOST_GROUPS, GroupSurvey
 from idg_lightning.data.labels import LabelSurvey, label_key
 from idg_lightning.data.readers.table import Table
 from idg_lightning.data.splits import SPLIT_NAMES, usual_split
@@ -48,6 +49,7 @@ class PostTable:
         self._columns = columns.match(table.columns, table.name, self.corpus.notes)
         self.unread_columns = [name for name in table.columns if name not in self._columns.values()]
         self.all_have_trees = True
+        self._groups = GroupSurvey()
         self._ids: Counter[str] = Counter()
         self._split_sizes: Counter[str] = Counter()
         self._split_first_rows: dict[str, int] = {}
@@ -57,6 +59,7 @@ class PostTable:
         flags = FlagSurvey([] if label_column else self.unread_columns)
         marks = rationales.RationaleSurvey(table.name)
         self._survey(labels, flags, marks)
+        self._check_groups(were_named="group" in columns.given)
 
         self._classes = labels.classes(classes or table.class_names.get(label_column or ""))
         self._rationale_form = marks.form(rationale_form)
@@ -73,6 +76,10 @@ class PostTable:
         self.sizes = dict.fromkeys(SPLITS, 0)
         for name, split in self._splits.items():
             self.sizes[split] = self.sizes.get(split, 0) + self._split_sizes[name]
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self._groups.names)
 
     def posts(self, split: str | None = None) -> Iterator[Post]:
         """The posts of one split, or of all, in the table's order."""
@@ -108,9 +115,19 @@ class PostTable:
             self._split_first_rows.setdefault(split, row)
             labels.add(row, by_role.get("label"), split)
             flags.add(row, cells)
+            self._groups.add(by_role.get("group"))
             marks.add(row, by_role.get("rationale"), string)
         if not self._split_sizes:
             raise self._no_texts()
+
+    def _check_groups(self, were_named: bool) -> None:
+        if not self._groups.are_too_many:
+            return
+        cause = f"The column {self._columns.pop('group')!r} of {self._table.name} names over {MOST_GROUPS} groups"
+        if were_named:
+            raise UserError(f"{cause}, too many to compare. Merge them, or use {how_to_ignore('group')}.")
+        self.corpus.notes.append(f"{cause}, and is not read.")
+        self._groups = GroupSurvey()
 
     def _check_text(self, string: str, tree: str) -> None:
         if tree:
@@ -168,7 +185,9 @@ class PostTable:
         label = self._classes.index(by_role.get("label"))
         flags = read_flags(cells, self.corpus.flags) if self.corpus.flags else None
         target = self._target(by_role.get("target"), label)
-        return Post(self._id(row, by_role), text, label, rationale, fault, tree, flags=flags, target=target)
+        groups = self._groups.of(by_role.get("group"))
+        post_id = self._id(row, by_role)
+        return Post(post_id, text, label, rationale, fault, tree, flags=flags, target=target, groups=groups)
 
     def _id(self, row: int, by_role: dict[str, Any]) -> str:
         own_id = plain(by_role.get("id"))

@@ -1,58 +1,81 @@
-"""A tree in the terminal. Text goes in as `rich.Text`, so that none is read as markup."""
+"""An explanation in the terminal. Text goes in as `rich.Text`, so that none is read as markup."""
+
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.text import Text
 
+from idg_lightning.draw.colours import SHADES, fill_and_ink
+from idg_lightning.draw.outline import Outline, Row
+from idg_lightning.draw.summary import shortened
 from idg_lightning.draw.view import View
-from idg_lightning.formats import Record
-from idg_lightning.text.literal import literal
+from idg_lightning.text.literal import literal, literal_lines
 
 DEEPEST_GUIDE = 16
 """Levels of guide lines, past which a deep tree would leave no room for its words."""
 NUMBER_WIDTH = 6
+SHORTEST_PHRASE = 20
+FAINTEST_SHADE = 8
+"""A paler word is left as it is, since a terminal's own ground may be dark."""
 
 
-def print_tree(view: View, console: Console) -> None:
-    console.print(Text.assemble((literal(view.headline), "bold"), (f" · {view.key}" if view.key else "", "dim")))
-    remark_width = max(len(cell.remark) for cell in view.cells)
-    for cell, guide in zip(view.cells, _guides(view.tree.parents), strict=True):
-        line = Text.assemble((f" {cell.number:>{NUMBER_WIDTH}} ", f"{cell.ink} on {cell.fill}"), " ")
+def print_view(view: View, console: Console, all_phrases: bool = False) -> None:
+    console.print(Text(literal(view.summary), "bold"))
+    console.print(_shaded_text(view))
+    swatches = (f" for {literal(view.label)} ", _style(SHADES)), " ", (" against ", _style(-SHADES))
+    console.print(Text.assemble(*swatches, (f" {view.word_key} · {literal(view.source)}", "dim")))
+    for note in view.notes:
+        console.print(Text(literal(note), "dim"))
+    if view.has_phrases or all_phrases:
+        outline = Outline(view)
+        rows = outline.whole(0) if all_phrases else outline.folded(outline.chosen)
+        _print_rows(view, rows, console)
+        folding = f" · {len(rows)} of {len(view.cells)} rows; --all-phrases prints all"
+        console.print(Text(view.tree_key + (folding if len(rows) < len(view.cells) else ""), "dim"))
+
+
+def _shaded_text(view: View) -> Text:
+    text = Text()
+    for word in view.words:
+        styles = [_style(word.shade)] if abs(word.shade) >= FAINTEST_SHADE else []
+        if word.highlight is not None:
+            styles.append("bold underline")
+        if word.is_unknown or not word.is_seen:
+            styles.append("italic dim")
+        text.append(literal_lines(word.before))
+        text.append(literal_lines(word.text), " ".join(styles))
+    return text.append(literal_lines(view.after_words))
+
+
+def _print_rows(view: View, rows: Sequence[Row], console: Console) -> None:
+    cells = [view.cells[row.node] for row in rows]
+    remark_width = max(len(cell.remark) for cell in cells)
+    for cell, guide in zip(cells, _guides([row.depth for row in rows]), strict=True):
+        line = Text.assemble((f" {cell.number:>{NUMBER_WIDTH}} ", _style(cell.shade)), " ")
         if remark_width:
             line.append(f"{cell.remark:>{remark_width}} ")
         line.append(guide, "dim")
-        line.append(literal(cell.text), "" if cell.bottom else "bold")
+        room = max(console.width - len(line) - len(" … "), SHORTEST_PHRASE)
+        line.append(shortened(literal(cell.text), room), "" if cell.bottom else "bold")
         console.print(line, no_wrap=True, overflow="ellipsis")
-    if view.note:
-        console.print(Text(literal(view.note), "dim"))
 
 
-def print_highlights(phrases: list[str], label: str, console: Console) -> None:
-    if phrases:
-        console.print(Text(literal(f"Most for {label}: {_quoted(phrases)}")))
+def _style(shade: int) -> str:
+    fill, ink = fill_and_ink(shade)
+    return f"{ink} on {fill}"
 
 
-def print_flip(edit: Record | None, console: Console) -> None:
-    sentence = "No deletion was found that changes the decision."
-    if edit:
-        outcome = (
-            f"{edit['label']}, p = {edit['probability']:.3f} · predicted: {', '.join(edit['predicted']) or 'none'}"
-        )
-        sentence = f"Without {_quoted(edit['removed'])}: {outcome}"
-    console.print(Text(literal(sentence)))
+def _guides(depths: Sequence[int]) -> list[str]:
+    """The lines that lead to each row.
 
-
-def _quoted(phrases: list[str]) -> str:
-    return ", ".join(f"“{phrase}”" for phrase in phrases)
-
-
-def _guides(parents: tuple[int, ...]) -> list[str]:
-    """The lines that lead to each node."""
-    last_child = {parent: node for node, parent in enumerate(parents)}
-    guides = [""]
-    stems = [""]  # what each node's children start with
-    for node, parent in enumerate(parents[1:], 1):
-        is_last = last_child[parent] == node
-        guides.append(stems[parent] + ("└ " if is_last else "├ "))
-        stem = stems[parent] + ("  " if is_last else "│ ")
-        stems.append(stem[-2 * DEEPEST_GUIDE :])
-    return guides
+    >>> _guides([0, 1, 2, 1])
+    ['', '├ ', '│ └ ', '└ ']
+    """
+    guides = []
+    going_on: set[int] = set()  # the depths at which a later row has the same parent
+    for depth in reversed(depths):
+        stem = ["│ " if level in going_on else "  " for level in range(max(1, depth - DEEPEST_GUIDE), depth)]
+        branch = "├ " if depth in going_on else "└ "
+        guides.append("".join(stem) + branch if depth else "")
+        going_on = {level for level in going_on if level < depth} | {depth}
+    return guides[::-1]

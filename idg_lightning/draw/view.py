@@ -1,30 +1,31 @@
-"""What every picture of one explanation shows: the depth-balanced tree as coloured cells, under a headline."""
+"""What every picture of one explanation shows: a summary, the text with its words shaded, and the tree's cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from math import copysign, sqrt
+from functools import cached_property
 from typing import NamedTuple
 
+from idg_lightning.draw.colours import FULL_COLOUR, shade_of
 from idg_lightning.text.tree import Tree
-from idg_lightning.text.words import Text
+from idg_lightning.text.words import Span, Text
 
-FOR = (202, 78, 22)
-AGAINST = (24, 104, 176)
-NEUTRAL = (245, 245, 243)
-SHADES = 40
-"""On each side of neutral."""
-WHITE_INK_FROM = 0.78
-"""The strength of fill from which white reads better than black."""
-
-FULL_COLOUR = {"log_odds": 5.0, "logit": 5.0, "probability": 0.5}
-"""The push that takes a model from undecided to sure. Smaller pushes stay pale, whatever the text's largest is."""
 UNITS = {"log_odds": "log-odds", "logit": "logits", "probability": "probability", "score": "the model's units"}
-
 ESTIMATE_MARK = "≈"
 PAIR_MARK = " ‖ "
-UNSEEN_WORDS_SHOWN = 8
-UNSEEN_CHARACTERS_SHOWN = 60
+WORDS_IN_A_NOTE = 8
+CHARACTERS_IN_A_NOTE = 60
+
+
+class Word(NamedTuple):
+    text: str
+    before: str
+    """What lies between it and the word before."""
+    number: str
+    shade: int
+    highlight: int | None
+    """The rank of the highlight that it is in."""
+    is_seen: bool
+    is_unknown: bool
 
 
 class Cell(NamedTuple):
@@ -38,53 +39,73 @@ class Cell(NamedTuple):
     number: str
     remark: str
     """The phrase's interaction, or its IDG value; empty if it has neither."""
-    fill: str
-    ink: str
+    shade: int
 
 
 @dataclass(frozen=True)
 class View:
-    """The sequences are by node."""
+    """The sequences are by node, but for `word_pushes`."""
 
     text: Text
     tree: Tree
     label: str
-    headline: str
+    summary: str
+    source: str
+    """The method, and any doubt about its result."""
+    word_pushes: Sequence[float]
+    highlights: Sequence[Span]
     pushes: Sequence[float]
     output: str | None
     """What the pushes are changes of. None if they have no unit: colour then follows the largest."""
+    has_phrases: bool = True
     interactions: Sequence[float] | None = None
     values: Sequence[float] | None = None
     unseen_in_first: int = 0
+    unknown_words: Sequence[int] = ()
     estimated: frozenset[int] = frozenset()
 
-    def scale_for(self, pushes: Sequence[float]) -> float:
-        """The push that gets full colour among these."""
-        largest = max(map(abs, pushes))
-        return max(largest, FULL_COLOUR.get(self.output or "", 0)) or 1.0
+    # The text
+
+    @cached_property
+    def words(self) -> list[Word]:
+        scale = self.word_scale
+        decimals = decimals_for(max(map(abs, self.word_pushes)))
+        highlight_of = {word: rank for rank, span in enumerate(self.highlights) for word in range(*span)}
+        unseen = set(self._unseen)
+        unknown = set(self.unknown_words)
+        words = []
+        last_end = 0
+        for index, ((start, end), push) in enumerate(zip(self.text.spans, self.word_pushes, strict=True)):
+            word = self.text.string[start:end]
+            before = self._between(last_end, start)
+            marks = highlight_of.get(index), index not in unseen, index in unknown
+            words.append(Word(word, before, signed(push, decimals), shade_of(push / scale), *marks))
+            last_end = end
+        return words
 
     @property
-    def seen_words(self) -> Sequence[str]:
-        return self.text.words[: self.tree.n_words]
+    def after_words(self) -> str:
+        return self._between(self.text.spans[-1][1], len(self.text.string)).rstrip()
 
     @property
-    def fixed_note(self) -> str:
-        """The side of a pair that has no words."""
-        if not self.text.is_pair or len(self.text.sides()) > 1:
-            return ""
-        first, second = self.text.strings()
-        fixed = second if self.text.spans[0][0] < len(first) else first
-        return f"Held fixed: {fixed[:UNSEEN_CHARACTERS_SHOWN]}{' …' if len(fixed) > UNSEEN_CHARACTERS_SHOWN else ''}"
+    def word_scale(self) -> float:
+        """The push that gets full colour in the text."""
+        return self._scale_for(self.word_pushes)
 
-    @property
-    def note(self) -> str:
-        return " · ".join(filter(None, (self.fixed_note, self.unseen_note)))
+    def _between(self, start: int, end: int) -> str:
+        """These characters, with a mark where the second text of a pair starts."""
+        second = self.text.second_start
+        if second is None or not start < second <= end:
+            return self.text.string[start:end]
+        return f"{self.text.string[start:second]}{PAIR_MARK.lstrip()}{self.text.string[second:end]}"
+
+    # The tree
 
     @cached_property
     def cells(self) -> list[Cell]:
         """A node sits at its height and reaches up to its parent."""
         heights = self.tree.heights
-        scale = self.scale_for(self.pushes)
+        scale = self.tree_scale
         decimals = decimals_for(max(map(abs, self.pushes)))
         cells = []
         for node, (start, end) in enumerate(self.tree.spans):
@@ -98,55 +119,72 @@ class View:
             elif self.values is not None:
                 remark = f"{self.values[node]:.0%}"
             push = self.pushes[node]
-            fill, ink = colours(push / scale)
-            cells.append(
-                Cell(start, end, bottom, top, self._phrase(start, end), signed(push, decimals), remark, fill, ink)
-            )
+            phrase = self._phrase(start, end)
+            cells.append(Cell(start, end, bottom, top, phrase, signed(push, decimals), remark, shade_of(push / scale)))
         return cells
+
+    @property
+    def tree_scale(self) -> float:
+        return self._scale_for(self.pushes)
+
+    def _scale_for(self, pushes: Sequence[float]) -> float:
+        return max(*map(abs, pushes), FULL_COLOUR.get(self.output or "", 0)) or 1.0
 
     def _phrase(self, start: int, end: int) -> str:
         """With a mark between the two texts of a pair."""
+        if not self.text.is_pair:
+            return self.text.phrase(start, end)
         sides = [(max(a, start), min(b, end)) for a, b in self.text.sides()]
         return PAIR_MARK.join(self.text.phrase(a, b) for a, b in sides if a < b)
 
+    # What things mean
+
     @property
-    def key(self) -> str:
-        """What the numbers are."""
-        parts = [f"push in {UNITS[self.output]}"] if self.output in UNITS else []
+    def quantity(self) -> str:
+        return f"push in {UNITS[self.output]}" if self.output in UNITS else "score"
+
+    @property
+    def word_key(self) -> str:
+        setting = "" if self.interactions is None else ", in context: beside the other words"
+        return f"Shading: each word's {self.quantity}{setting}"
+
+    @property
+    def tree_key(self) -> str:
+        setting = "" if self.interactions is None else ", alone: with the rest of the text removed"
+        parts = [f"Numbers: each phrase's {self.quantity}{setting}"]
         if self.interactions is not None:
-            parts.append("Δ beyond its parts")
+            parts.append("Δ: what it adds beyond its parts")
         if self.estimated:
-            parts.append(f"{ESTIMATE_MARK} estimated")
+            parts.append(f"{ESTIMATE_MARK}: estimated, not measured")
         if self.values is not None:
-            parts.append("% IDG value")
+            parts.append("%: its IDG value, a share of all the evidence")
         return " · ".join(parts)
 
     @property
-    def unseen_note(self) -> str:
+    def notes(self) -> list[str]:
+        """On what the model did not read as typed."""
+        notes = []
+        if self.text.is_pair and len(self.text.sides()) == 1:
+            first, second = self.text.strings()
+            notes.append(
+                f"Held fixed: {_first_words((second if self.text.spans[0][0] < len(first) else first).split())}"
+            )
+        if unseen := [self.text.words[index] for index in self._unseen]:
+            notes.append(f"Not seen by the model ({len(unseen)} words): {_first_words(unseen)}")
+        if unknown := [self.text.words[index] for index in self.unknown_words]:
+            notes.append(f"Read as the unknown token, wholly or in part: {_first_words(unknown)}")
+        return notes
+
+    @property
+    def _unseen(self) -> list[int]:
         first_end = self.text.sides()[0][1]
-        unseen = self.text.words[first_end - self.unseen_in_first : first_end] + self.text.words[self.tree.n_words :]
-        if not unseen:
-            return ""
-        first_words = " ".join(unseen[:UNSEEN_WORDS_SHOWN])[:UNSEEN_CHARACTERS_SHOWN]
-        more = " …" if len(unseen) > UNSEEN_WORDS_SHOWN else ""
-        return f"Not seen by the model ({len(unseen)} words): {first_words}{more}"
+        return [*range(first_end - self.unseen_in_first, first_end), *range(self.tree.n_words, len(self.text))]
 
 
-def shade_of(share: float) -> int:
-    """From -SHADES to SHADES, for a share of the full-colour push. The square root keeps small pushes visible."""
-    return round(copysign(sqrt(min(abs(share), 1)), share) * SHADES)
-
-
-def colours(share: float) -> tuple[str, str]:
-    return fill_and_ink(shade_of(share))
-
-
-@lru_cache
-def fill_and_ink(shade: int) -> tuple[str, str]:
-    strength = abs(shade) / SHADES
-    full = FOR if shade > 0 else AGAINST
-    channels = [round(pale + (strong - pale) * strength) for pale, strong in zip(NEUTRAL, full, strict=True)]
-    return f"#{bytes(channels).hex()}", "#ffffff" if strength > WHITE_INK_FROM else "#1a1a1a"
+def _first_words(words: Sequence[str]) -> str:
+    shown = " ".join(words[:WORDS_IN_A_NOTE])
+    is_whole = len(words) <= WORDS_IN_A_NOTE and len(shown) <= CHARACTERS_IN_A_NOTE
+    return shown if is_whole else f"{shown[:CHARACTERS_IN_A_NOTE]} …"
 
 
 def decimals_for(largest: float) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from idg_lightning.backends.base import Backend
+from idg_lightning.evaluation.groups import group_scores
 from idg_lightning.evaluation.masks import looking_up, probabilities_under_masks, search_limits
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, MaskedProbabilities
 from idg_lightning.evaluation.predictions import Prediction, Predictions
@@ -149,7 +150,13 @@ class Evaluation:
 
     def _classifier_results(self) -> ClassifierResults:
         results = ClassifierResults(
-            classifier={}, validation={}, per_class={}, classifier_curves={}, classifier_truncated={}, bias={}
+            classifier={},
+            validation={},
+            per_class={},
+            classifier_curves={},
+            classifier_truncated={},
+            bias={},
+            groups=group_scores(self.predictions["test"], self.head),
         )
         for split in ("val", "test"):
             predictions = Predictions(self.predictions[split], self.head)

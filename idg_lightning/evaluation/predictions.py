@@ -8,7 +8,7 @@ import numpy as np
 from idg_lightning.classes import Head
 from idg_lightning.data.corpus import Post
 from idg_lightning.evaluation.results import Scores
-from idg_lightning.metrics.bias import bias_aucs
+from idg_lightning.metrics.bias import OVERALL, bias_aucs
 from idg_lightning.metrics.bootstrap import intervals, post_counts
 from idg_lightning.metrics.classification import Decisions, classification_curves, classification_scores
 
@@ -21,10 +21,12 @@ class Prediction(NamedTuple):
     truth: dict[int, bool]
     communities: tuple[str, ...]
     is_cut: bool = False
+    groups: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, post: Post, probabilities: Sequence[float], head: Head, is_cut: bool = False) -> "Prediction":
-        return cls(post.id, probabilities, head.truth(post.label, post.flags), post.communities, is_cut)
+        truth = head.truth(post.label, post.flags)
+        return cls(post.id, probabilities, truth, post.communities, is_cut, post.groups)
 
 
 class Predictions:
@@ -74,7 +76,7 @@ class Predictions:
         areas = bias_aucs(1 - self.probabilities[:, 0], ~self.decisions.true[:, 0], communities)
         results = {}
         for name, own in areas.items():
-            n_posts = sum(bool(named) if name == "overall" else name in named for named in communities)
+            n_posts = sum(bool(named) if name == OVERALL else name in named for named in communities)
             results[name] = intervals(own, n_posts)
         return results
 

@@ -6,6 +6,8 @@ Estimate = dict[str, float]
 """`mean`, and the `low` and `high` ends of its 95% interval over `n` posts."""
 Scores = dict[str, Estimate]
 """By metric."""
+GroupScores = dict[str, dict[str, Scores]]
+"""By class and group."""
 
 
 class ClassifierResults(TypedDict):
@@ -15,6 +17,7 @@ class ClassifierResults(TypedDict):
     classifier_curves: dict[str, dict[str, Any]]
     classifier_truncated: dict[str, int]
     bias: dict[str, Scores]
+    groups: GroupScores
 
 
 class MethodResults(TypedDict):

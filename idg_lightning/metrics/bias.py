@@ -7,6 +7,7 @@ import numpy as np
 from idg_lightning.metrics.bootstrap import Resampled, post_counts
 from idg_lightning.metrics.classification import Auroc
 
+OVERALL = "overall"
 KINDS = ("subgroup", "bpsn", "bnsp")
 POWER = -5
 """Of the mean over communities, as in HateXplain's bias notebook. It leans toward the worst served."""
@@ -32,28 +33,40 @@ def power_mean(areas: np.ndarray) -> np.ndarray:
         return mean_power ** (1 / POWER)
 
 
-def bias_aucs(toxicity: np.ndarray, toxic: np.ndarray, communities: Sequence[Sequence[str]]) -> dict[str, Resampled]:
+def bias_aucs(
+    toxicity: np.ndarray,
+    toxic: np.ndarray,
+    communities: Sequence[Sequence[str]],
+    against_all: bool = False,
+    fewest: int = 0,
+) -> dict[str, Resampled]:
     """By community, the AUC on each of its `bias_subsets`; and as `overall`, their `power_mean`.
 
-    A community's background is the other posts that name a community. A post that names none is in no subset.
+    A community's background is the other posts that name a community. A post that names none is in no subset,
+    unless the background is all other posts, as Borkan et al. have it. An AUC that would rest on under
+    `fewest` of the community's toxic posts, or of its others, is undefined.
     """
     names = sorted(set().union(*communities))
     if not names:
         return {}
-    names_any = np.array([len(named) > 0 for named in communities])  # (posts,)
+    names_any = np.array([against_all or len(named) > 0 for named in communities])  # (posts,)
     subsets: list[np.ndarray] = []
     for name in names:
         member = np.array([name in named for named in communities])  # (posts,)
-        subsets += bias_subsets(member, names_any & ~member, toxic)
+        member_of_enough = member.copy()
+        for side in (toxic, ~toxic):
+            if (member & side).sum() < fewest:
+                member_of_enough &= ~side
+        subsets += bias_subsets(member_of_enough, names_any & ~member, toxic)
 
-    auroc = Auroc(toxicity, toxic)
+    aurocs = [(Auroc(toxicity[subset], toxic[subset]), np.flatnonzero(subset)) for subset in subsets]
     by_resample = []
     for counts in post_counts(len(toxic)):
-        by_resample.append([auroc(counts * subset) for subset in subsets])
+        by_resample.append([auroc(counts[posts]) for auroc, posts in aurocs])
     areas = np.transpose(by_resample).reshape(len(names), len(KINDS), -1)  # (communities, kinds, resamples)
 
     results = {}
     for name, by_kind in zip(names, areas, strict=True):
         results[name] = dict(zip(KINDS, by_kind, strict=True))
-    results["overall"] = dict(zip(KINDS, power_mean(areas), strict=True))
+    results[OVERALL] = dict(zip(KINDS, power_mean(areas), strict=True))
     return results

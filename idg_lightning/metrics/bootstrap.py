@@ -38,13 +38,15 @@ def intervals(resampled: Resampled, n_posts: int) -> dict[str, dict[str, float]]
     return {name: interval(values, n_posts) for name, values in resampled.items() if np.isfinite(values[0])}
 
 
+def mean_interval(values: np.ndarray) -> dict[str, float]:
+    means = np.array([counts @ values for counts in post_counts(len(values))]) / len(values)
+    return interval(means, len(values))
+
+
 def paired_difference(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float] | None:
     """The mean of first - second over the posts that both have, by id; None if there are none."""
     differences = np.array([value - second[post] for post, value in first.items() if post in second])
-    if not len(differences):
-        return None
-    means = np.array([counts @ differences for counts in post_counts(len(differences))]) / len(differences)
-    return interval(means, len(differences))
+    return mean_interval(differences) if len(differences) else None
 
 
 def ratio(numerator: Any, denominator: Any, otherwise: float = 0.0) -> np.ndarray:

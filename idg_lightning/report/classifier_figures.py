@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from idg_lightning.draw.style import GREY, PALETTE, drawable, panels
+from idg_lightning.draw.fonts import drawable
+from idg_lightning.draw.style import GREY, PALETTE, panels
 from idg_lightning.evaluation.results import Scores
 from idg_lightning.formats import Record
 from idg_lightning.report.lines import whiskers

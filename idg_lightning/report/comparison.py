@@ -44,8 +44,8 @@ def compare(folder: Path, console: Console) -> None:
             if method in own["methods"]:
                 rows[f"{method}, {job}"] = own["methods"][method]
                 colours[f"{method}, {job}"] = line_of(method, methods)["color"]
-    print_tables(table("Plausibility", "method and job", rows, PLAUSIBILITY), console)
-    print_tables(table("Faithfulness", "method and job", rows, FAITHFULNESS), console)
+    print_tables(table("Plausibility", "method and job", rows, PLAUSIBILITY, ranked=True), console)
+    print_tables(table("Faithfulness", "method and job", rows, FAITHFULNESS, ranked=True), console)
     differences = _paired_differences(jobs)
     for title, names in (("plausibility", PLAUSIBILITY), ("faithfulness", FAITHFULNESS)):
         pairs = {f"{method}, {pair}": scores for (pair, method), scores in differences.items()}

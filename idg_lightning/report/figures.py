@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from matplotlib.figure import Figure
 
-from idg_lightning.draw.figure import draw_tree
+from idg_lightning.draw.figure import draw
 from idg_lightning.draw.style import save, style
 from idg_lightning.report import classifier_figures, method_figures
 from idg_lightning.report.clouds import clouds
@@ -88,4 +88,4 @@ def _trees(run: StoredRun) -> Named:
             distances = {post_id: abs(length - wanted) for post_id, length in lengths.items()}
             nearest = min(distances, key=distances.__getitem__)
             del lengths[nearest]
-            yield f"tree_{name}", draw_tree(run.run.explanation(method, nearest).view())
+            yield f"tree_{name}", draw(run.run.explanation(method, nearest).view(), "tree")

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from idg_lightning.evaluation.results import Estimate, Scores
-from idg_lightning.evaluation.scores import LOWER_IS_BETTER
-from idg_lightning.report.tables import three_decimals, title_of
+from idg_lightning.report.tables import DECIMALS, best_mean, three_decimals, title_of
 from idg_lightning.text.literal import literal
 
 _COMMANDS = {
@@ -26,10 +25,7 @@ def latex_table(methods: Mapping[str, Scores], names: Sequence[str], intervals: 
     """A booktabs `tabular`. Each column's best mean is bold, and so are those that round to the same."""
     rows = {method: [escape(method)] for method in methods}
     for name in names:
-        means = [
-            round(own[name]["mean"], 3) for method, own in methods.items() if name in own and method not in unranked
-        ]
-        best = (min if name in LOWER_IS_BETTER else max)(means, default=None)
+        best = best_mean(name, [own for method, own in methods.items() if method not in unranked])
         for method, own in methods.items():
             rows[method].append(_cell(own.get(name), None if method in unranked else best, intervals))
     header = ["Method", *(escape(title_of(name)) for name in names)]
@@ -57,7 +53,7 @@ def _cell(estimate: Estimate | None, best: float | None, with_interval: bool) ->
     if estimate is None:
         return "--"
     mean, low, high = (three_decimals(estimate[key]).replace("-", "$-$") for key in ("mean", "low", "high"))
-    if round(estimate["mean"], 3) == best:
+    if round(estimate["mean"], DECIMALS) == best:
         mean = rf"\textbf{{{mean}}}"
     return rf"{mean} {{\scriptsize [{low}, {high}]}}" if with_interval else mean
 

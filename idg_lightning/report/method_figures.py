@@ -10,7 +10,8 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from idg_lightning.draw.style import PALETTE, drawable, panels
+from idg_lightning.draw.fonts import drawable
+from idg_lightning.draw.style import PALETTE, panels
 from idg_lightning.evaluation.results import Metrics, Scores
 from idg_lightning.formats import Record
 from idg_lightning.metrics.faithfulness import THRESHOLDS
@@ -19,6 +20,10 @@ from idg_lightning.report.lines import line_of, whiskers
 from idg_lightning.report.tables import headline_metrics, title_of
 
 AREAS = {"comprehensiveness": "aucpc", "sufficiency": "aospc"}
+CURVE_TITLES = {
+    "comprehensiveness": "Top words removed: AUCPC is the area under",
+    "sufficiency": "Top words kept alone: AOSPC is the area over",
+}
 AREA_BASELINES = {"aucpc": 0, "aospc": 1}
 """AUCPC is the area under its curve, down to 0. AOSPC is the area over its curve, up to 1."""
 MAX_COLUMNS = 4
@@ -57,8 +62,8 @@ def faithfulness(metrics: Metrics, measured: str) -> Figure:
             line = line_of(method, list(metrics["methods"]))
             label = f"{method} ({scores['aucpc']['mean']:.3f}, {scores['aospc']['mean']:.3f})"
             axes.plot(THRESHOLDS, metrics["curves"][method][kind], label=label, **line)
-        axes.set(title=title_of(kind), xlabel="threshold", ylabel=f"fall in {measured}")
-    figure.legend(*all_axes[0].get_legend_handles_labels(), title="AUCPC, AOSPC", loc="outside right center")
+        axes.set(title=CURVE_TITLES[kind], xlabel="threshold", ylabel=f"fall in {measured}")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), title="AUCPC ↑, AOSPC ↑", loc="outside right center")
     return figure
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 from typing import NamedTuple
 
-from idg_lightning.draw.view import FULL_COLOUR
+from idg_lightning.draw.colours import FULL_COLOUR
 from idg_lightning.explanation import Explanation
 from idg_lightning.text.words import is_punctuation
 
@@ -47,18 +47,20 @@ def terms(explanation: Explanation) -> list[Term]:
     weight = _decisiveness(explanation) / total
     words = [word.lower() for word in explanation.words[: explanation.n_seen]]
     punctuation = [is_punctuation(word) for word in words]
+    in_pushes = explanation.word_scores == explanation.word_pushes  # as lrp's are, whose phrases score shares
     found = []
     for phrase in explanation.phrases:
         length = phrase.end - phrase.start
         if length <= LONGEST_TERM and not any(punctuation[phrase.start : phrase.end]):
-            score = phrase.score if length > 1 else explanation.word_scores[phrase.start]
+            score = phrase.push if in_pushes and phrase.push is not None else phrase.score
+            score = score if length > 1 else explanation.word_scores[phrase.start]
             found.append(Term(tuple(words[phrase.start : phrase.end]), score * weight))
     return found
 
 
 def _decisiveness(explanation: Explanation) -> float:
     """The words' pushes together, as a share of the push that makes a model sure, up to 1."""
-    sure = FULL_COLOUR.get(explanation.view().output or "")
+    sure = FULL_COLOUR.get(explanation.unit or "")
     return min(sum(map(abs, explanation.word_pushes)) / sure, 1) if sure else 1
 
 

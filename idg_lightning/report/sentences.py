@@ -1,17 +1,28 @@
 """What the metrics say in words: who is better, and where every post went."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from idg_lightning.evaluation.results import Metrics
-from idg_lightning.report.tables import SPLIT_TITLES, headline_metrics, title_of
+from idg_lightning.report.tables import DECIMALS, SPLIT_TITLES, headline_metrics, title_of, with_interval
 
-DECIMALS = 3
+HEADLINES = {"auprc": "Agreement with the rationales", "comprehensiveness": "Faithfulness to the model"}
 
 
-def verdicts(metrics: Metrics) -> list[str]:
+def headline_verdicts(metrics: Metrics) -> list[str]:
+    """The classifier's accuracy, and the methods' verdict on one metric of each kind."""
+    lines = []
+    if accuracy := metrics["classifier"].get("accuracy"):
+        lines.append(f"Accuracy on the {accuracy['n']:,} labelled test posts is {with_interval(accuracy)}.")
+    for name, subject in HEADLINES.items():
+        lines += [f"{subject}, by {line}" for line in verdicts(metrics, [name])]
+    return lines
+
+
+def verdicts(metrics: Metrics, names: Sequence[str] | None = None) -> list[str]:
     """For each metric, what its leaders beat with a paired interval that excludes zero."""
     lines = []
-    for name in headline_metrics(metrics["methods"].values()):
+    for name in names or headline_metrics(metrics["methods"].values()):
         if not metrics["differences"].get(name):
             continue
         beaten = _visibly_beaten(metrics, name)

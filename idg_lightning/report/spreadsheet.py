@@ -1,22 +1,20 @@
 """CSV files that are safe to open."""
 
 import csv
-import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from idg_lightning.formats import write_atomically
+from idg_lightning.formats import replacing
 from idg_lightning.text.literal import literal
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    content = io.StringIO()
-    writer = csv.writer(content)
-    for row in rows:
-        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
-    write_atomically(path, content.getvalue().encode("utf-8-sig"))
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        for row in rows:
+            writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in row])
 
 
 def _inert(cell: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from idg_lightning.evaluation.results import Estimate, Metrics, Scores
+from idg_lightning.evaluation.scores import LOWER_IS_BETTER
 
 PLAUSIBILITY = {
     "auprc": "AUPRC",
@@ -24,15 +25,24 @@ FAITHFULNESS = {
     "aucpc_ho": "AUCPC (HO)",
     "aospc_ho": "AOSPC (HO)",
 }
+OF_GROUPS = {
+    "flagged": "Flagged",
+    "error_rate": "Error rate",
+    "false_positive_rate": "False positive rate",
+    "false_negative_rate": "False negative rate",
+    "subgroup": "Subgroup AUC",
+    "bpsn": "BPSN",
+    "bnsp": "BNSP",
+}
 TITLES = {
     **PLAUSIBILITY,
     **FAITHFULNESS,
     "f1": "F1",
     "macro_f1": "Macro F1",
     "auroc": "AUROC",
-    "bpsn": "BPSN",
-    "bnsp": "BNSP",
+    **OF_GROUPS,
 }
+DECIMALS = 3
 SPLIT_TITLES = {"val": "validation", "test": "test"}
 
 
@@ -40,6 +50,11 @@ class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
+    metrics: Sequence[str] = ()
+    best: frozenset[tuple[int, int]] = frozenset()
+    """The row and column of each winner."""
+    note: str = ""
+    text_columns: Sequence[int] = (0,)
 
 
 def title_of(metric: str) -> str:
@@ -49,7 +64,7 @@ def title_of(metric: str) -> str:
 def headline_metrics(rows: Iterable[Scores]) -> list[str]:
     """Those that any row has, in the tables' order. Of agreement@k only k = 1, which short rationales allow."""
     present = dict.fromkeys(name for scores in rows for name in scores)
-    known = [name for name in (*PLAUSIBILITY, *FAITHFULNESS) if name in present]
+    known = [name for name in (*PLAUSIBILITY, *FAITHFULNESS, *OF_GROUPS) if name in present]
     return known + [name for name in present if name not in known and "@" not in name]
 
 
@@ -68,14 +83,27 @@ def with_interval(estimate: Estimate | None) -> str:
     return f"{mean} [{low}, {high}]"
 
 
-def table(title: str, corner: str, rows: Mapping[str, Scores], names: Iterable[str] | None = None) -> list[Table]:
-    """One table, or none if no row has any of the metrics."""
+def best_mean(metric: str, rows: Iterable[Scores]) -> float | None:
+    """As it is shown, so that the rows that round to the same win together."""
+    means = [round(scores[metric]["mean"], DECIMALS) for scores in rows if metric in scores]
+    return (min if metric in LOWER_IS_BETTER else max)(means, default=None)
+
+
+def table(
+    title: str, corner: str, rows: Mapping[str, Scores], names: Iterable[str] | None = None, ranked: bool = False
+) -> list[Table]:
+    """One table, or none if no row has any of the metrics. If its rows are `ranked`, each column has a winner."""
     shown = [name for name in headline_metrics(rows.values()) if names is None or name in names]
+    rows = {row: scores for row, scores in rows.items() if any(name in scores for name in shown)}
     body = []
-    for row, scores in rows.items():
-        if posts := [scores[name]["n"] for name in shown if name in scores]:
-            body.append([row, *(with_interval(scores.get(name)) for name in shown), str(max(posts))])
-    return [Table(title, [corner, *map(title_of, shown), "posts"], body)] if body else []
+    best = set()
+    for place, (row, scores) in enumerate(rows.items()):
+        posts = max(scores[name]["n"] for name in shown if name in scores)
+        body.append([row, *(with_interval(scores.get(name)) for name in shown), str(posts)])
+        for column, name in enumerate(shown, 1):
+            if ranked and len(rows) > 1 and best_mean(name, [scores]) == best_mean(name, rows.values()):
+                best.add((place, column))
+    return [Table(title, [corner, *map(title_of, shown), "posts"], body, shown, frozenset(best))] if body else []
 
 
 def main_tables(metrics: Metrics) -> list[Table]:
@@ -86,10 +114,10 @@ def main_tables(metrics: Metrics) -> list[Table]:
     return [
         *table(f"Classifier ({subject_of_scores(metrics['positive'])})", "split", splits),
         *_per_class_tables(metrics, ["test"]),
-        *table("Plausibility", "method", methods, PLAUSIBILITY),
+        *table("Plausibility", "method", methods, PLAUSIBILITY, ranked=True),
         *table("Plausibility of what was trained on rationales", "method", supervised, PLAUSIBILITY),
-        *table("Known answers", "method", methods, found),
-        *table("Faithfulness", "method", methods, FAITHFULNESS),
+        *table("Known answers", "method", methods, found, ranked=True),
+        *table("Faithfulness", "method", methods, FAITHFULNESS, ranked=True),
     ]
 
 

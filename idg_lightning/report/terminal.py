@@ -8,6 +8,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from idg_lightning.evaluation.results import Metrics
+from idg_lightning.report.audits import group_tables
 from idg_lightning.report.sentences import accounting, verdicts
 from idg_lightning.report.tables import Table, main_tables
 from idg_lightning.text.literal import literal
@@ -18,7 +19,7 @@ LOG_WIDTH = 170
 
 def print_summary(metrics: Metrics, console: Console) -> None:
     console.print()
-    print_tables(main_tables(metrics), console)
+    print_tables([*main_tables(metrics), *group_tables(metrics["groups"])], console)
     for line in ["Brackets are 95% bootstrap intervals over posts.", *verdicts(metrics), *accounting(metrics)]:
         print_line(line, console)
 
@@ -36,10 +37,14 @@ def print_tables(tables: Iterable[Table], console: Console) -> None:
         for columns in _column_groups(widths, console.width):
             drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False)
             for column in columns:
-                drawn.add_column(Text(header[column]), justify="right" if column else "left", overflow="fold")
-            for row in rows:
-                drawn.add_row(*(Text(row[column]) for column in columns))
+                drawn.add_column(
+                    Text(header[column]), justify="left" if column in table.text_columns else "right", overflow="fold"
+                )
+            for place, row in enumerate(rows):
+                drawn.add_row(*(Text(row[column], "bold" * ((place, column) in table.best)) for column in columns))
             console.print(drawn, "")
+        if table.note:
+            print_line(table.note, console)
 
 
 def wide_console() -> Console:

@@ -85,6 +85,8 @@ class RunCache(Cache):
             "rationale_fault": post.rationale_fault,
             "phrase_labels": [[*span, label] for span, label in (post.phrase_labels or {}).items()],
             "communities": post.communities,
+            "groups": post.groups,
+            "cut": explained.outcome.encoded.is_cut,
             "planted": post.planted,
         }
 

@@ -19,14 +19,15 @@ from idg_lightning.runs.run import Run
 
 # Work, as patterns of paths. What is made from other work depends on that work's settings too.
 MEASURED = ("masks.jsonl*", "metrics.json")
-EXPLAINED = ("explanations/*.jsonl*", "flips.jsonl", *MEASURED)
-PREDICTED = ("predictions/*.jsonl*", *EXPLAINED)
+EXPLAINED = ("explanations/*.jsonl*", "other_classes/*.jsonl", "flips.jsonl", *MEASURED)
+PREDICTED = ("predictions/*.jsonl*", "groups.json", "swaps.json", *EXPLAINED)
 ALL_WORK = ("checkpoints/*.ckpt", "model", *PREDICTED)
 OTHER_FILES = (
     "by_post.json",
     "checkpoints",
     "config.yaml",
     "data.json",
+    "decisions.csv",
     "environment.json",
     "figures",
     "report.html",

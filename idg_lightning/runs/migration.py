@@ -39,6 +39,7 @@ def upgrade_metrics(stored: Record) -> Metrics:
         "reading": {},
         "answer_share": None,
         "per_class": {},
+        "groups": {},
         "classifier_truncated": {},
     }
     return cast(Metrics, {**defaults, **stored, "classifier_curves": curves})

@@ -33,6 +33,17 @@ class Run:
     def explanation(self, method: str, post_id: str) -> Explanation:
         return Explanation.from_dict(self.explanations(method)[post_id])
 
+    def other_classes(self, method: str) -> Journal:
+        """Explanations for the classes that a post's own is not for, by `<class index>/<post id>`."""
+        return self.journal(f"other_classes/{method}")
+
+    def for_other_class(self, explanation: Explanation, index: int) -> Explanation | None:
+        """None too for one that is left over from other settings of the method."""
+        record = self.other_classes(explanation.method).get(f"{index}/{explanation.id}")
+        if record is None or record["settings"] != explanation.settings:
+            return None
+        return Explanation.from_dict({**record, "id": explanation.id})
+
     @property
     def failures(self) -> Journal:
         """By `<method>/<post id>`. A post that has an explanation since is no longer a failure."""

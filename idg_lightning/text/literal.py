@@ -12,3 +12,8 @@ def literal(text: str) -> str:
     a\x1b[31m b
     """
     return _ACTIVE.sub(lambda code: " " if code[0] in "\t\n\r" else ascii(code[0])[1:-1], text)
+
+
+def literal_lines(text: str) -> str:
+    """As `literal`, but the line breaks stay."""
+    return "\n".join(map(literal, re.split(r"\r\n?|\n", text))) if _ACTIVE.search(text) else text

@@ -16,7 +16,9 @@ Span = tuple[int, int]
 MAX_CHARACTERS = 1_000_000
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTERS = rf"[\w--[{_UNSPACED}]]+"
+LETTER = rf"[\w--[{_UNSPACED}]]"
+"""Of a script that puts spaces between its words."""
+_LETTERS = f"{LETTER}+"
 _MARKUP = r"\[[A-Z]+\]|</?\w{1,30}>|<\|\w{1,30}\|>"
 _URL = r"https?://[!-~]*[\w/]"
 _PREFIX = r"[@\#\p{Sc}]"  # of a mention, a hashtag or a price
