@@ -16,8 +16,13 @@ def test_help_loads_no_heavy_library():
 
 def test_the_tree_reads_without_colour(explain):
     code, out, _ = explain("you are a fool", "--tree", "(S you (VP are (NP a fool)))", "--target", "insult")
-    assert code == 0 and out.startswith("insult, p = ") and "\x1b" not in out
-    assert [line[14:] for line in out.splitlines()[1:5]] == ["you are a fool", "├ you", "└ are a fool", "  ├ are"]
+    assert code == 0 and out.startswith("The model decides for insult (p = ") and "\x1b" not in out
+    assert [line[14:] for line in out.splitlines() if "% " in line][:4] == [
+        "you are a fool",
+        "├ you",
+        "└ are a fool",
+        "  ├ are",
+    ]
 
 
 def test_json_from_a_pipe(explain, monkeypatch):

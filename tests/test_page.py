@@ -199,7 +199,7 @@ def test_any_head_of_a_multi_label_model_has_its_errors_and_drivers(page, tmp_pa
 
 
 def read_csv(path):
-    with open(path, encoding="utf-8-sig", newline="") as file:
+    with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 

@@ -30,7 +30,7 @@ def test_a_pair_is_the_model_s_own_under_one_root(family, tmp_path):
     e = Explainer(*parts, parser="induced").explain(PAIR, 1)
     assert e.probability == pytest.approx(own_logits(parts, *PAIR).softmax(0)[1].item(), abs=1e-5)
     assert tuple(p.text for p, parent in zip(e.phrases, e.tree.parents, strict=True) if parent == 0) == PAIR
-    assert all(e.word_scores) and "are you a fool? ‖ No." in e.to_html()
+    assert all(e.word_scores) and "\n‖ <span" in e.to_html().replace("<u>", "")
     e.save(tmp_path / "e.json")
     assert Explanation.load(tmp_path / "e.json") == e
 
@@ -110,7 +110,7 @@ def test_a_regression_head_in_the_study_and_the_command(study, explain, tmp_path
     )
     scores = {name: own["comprehensiveness"]["mean"] for name, own in run.metrics["methods"].items()}
     assert scores["ig"] > scores["random"] and run.metrics["classifier"] == {}
-    assert explain("you fool", "--method", "ig", model=folder)[1].startswith("reward = ")
+    assert explain("you fool", "--method", "ig", model=folder)[1].startswith("The model gives reward = ")
 
 
 @pytest.mark.parametrize("labels", [("0.07", "0.5"), ("1", "5")])

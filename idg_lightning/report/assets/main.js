@@ -138,7 +138,7 @@ function setUp() {
   $("term").onclick = () => { go({ term: "" }); $("list").firstChild?.focus(); };
   $("reset").onclick = () => go(DEFAULTS);
   $("export").onclick = () => exportPosts(selected, view);
-  $("view").onclick = ({ target }) => target.matches(".idg-word") && openSentenceOf(target);
+  $("view").onclick = ({ target }) => { if (target.matches(".idg-word")) openSentenceOf(target); };
   $("list").onscroll = ({ target }) => {
     if (target.scrollTop + 2 * target.clientHeight > target.scrollHeight) listUpTo(target.children.length + POSTS_A_PAGE);
   };
@@ -150,11 +150,11 @@ function setUp() {
   for (const link of document.querySelectorAll("nav a")) {
     link.onclick = (event) => { event.preventDefault(); goToSection(link.hash.slice(1)); };
   }
-  $("findings").onclick = ({ target }) => target.matches("a") && goToSection("posts");
+  $("findings").onclick = ({ target }) => { if (target.matches("a")) goToSection("posts"); };
   for (const button of document.querySelectorAll("figure button")) {
     button.onclick = () => { $("enlarged").querySelector("img").src = button.firstChild.src; $("enlarged").showModal(); };
   }
-  window.onhashchange = window.onpopstate = () => addressOf(currentView()) !== drawnAddress && draw(currentView());
+  window.onhashchange = window.onpopstate = () => { if (addressOf(currentView()) !== drawnAddress) draw(currentView()); };
   window.onpageshow = drawControls; // a browser may have put old values back
 }
 
