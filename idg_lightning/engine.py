@@ -12,6 +12,7 @@ import numpy as np
 
 from idg_lightning.backends.base import Backend, GradientBackend
 from idg_lightning.backends.encoding import Encoded
+from idg_lightning.classes import NO_OUTPUT
 from idg_lightning.errors import UserError, first_line
 from idg_lightning.explainers import Attribution, Method
 from idg_lightning.explainers.windows import WindowResult, join_windows
@@ -238,6 +239,7 @@ class Engine:
         settings |= {key: self.backend_settings[key] for key in ("windows", "fixed") if key in self.backend_settings}
         if head.regression and "output" in settings:
             settings["output"] = "score"
+        by_absence = head.columns[outcome.target] == NO_OUTPUT and outcome.target in head.decide(outcome.probabilities)
         return Explanation(
             text=text.string,
             second_start=text.second_start,
@@ -252,6 +254,7 @@ class Engine:
             output=outcome.probabilities[outcome.target] if head.regression else None,
             answer_share=outcome.answer_share,
             predicted=head.predicted(outcome.probabilities),
+            decided_by_absence=by_absence or None,
             word_scores=attribution.word_scores(tree).tolist() + unseen_scores,
             phrases=_phrases(text, tree, attribution),
             method=name,

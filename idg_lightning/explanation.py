@@ -29,6 +29,7 @@ OPTIONAL_FIELDS = (
     "unseen_in_first",
     "n_windows",
     "unknown_words",
+    "decided_by_absence",
 )
 """Those that are saved only where they apply."""
 MOST_SHOWN = 20
@@ -91,6 +92,8 @@ class Explanation:
     """How many windows a long text was read in."""
     unknown_words: list[int] | None = None
     """The places of the words that the model reads as its unknown token, wholly or in part."""
+    decided_by_absence: bool | None = None
+    """Whether `label` is a class that a sigmoid head has no output for, and holds since none of the others does."""
     flip: Edit | None = None
     """The deletion that changes the decision, if one was searched for and found."""
     flip_searched: bool = False
@@ -180,7 +183,8 @@ class Explanation:
         if self.probability is None:
             sentences = [f"The model gives {self.label} = {self.output:.4g}."]
         else:
-            sentences = [summary.decision(self.label, self.probability, self.predicted)]
+            decided = [self.label, *(self.predicted or [])] if self.decided_by_absence else self.predicted
+            sentences = [summary.decision(self.label, self.probability, decided)]
         highlights = self.highlights()
         are_weak = all(phrase.score < self._least_clear_push for phrase in highlights)
         phrases = [phrase.text for phrase in highlights]
@@ -203,6 +207,7 @@ class Explanation:
             pushes=[phrase.score if phrase.push is None else phrase.push for phrase in self.phrases],
             output=self.unit,
             has_phrases=self.settings.get("parser") != "flat",
+            are_sums=root.push is not None or not self.settings.get("hierarchical"),
             interactions=None if root.interaction is None else [phrase.interaction or 0 for phrase in self.phrases],
             values=None if root.push is None else [phrase.value for phrase in self.phrases],
             unseen_in_first=self.unseen_in_first or 0,

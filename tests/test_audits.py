@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from idg_lightning import Explainer, UserError, cli, compare_groups, compare_runs, evaluate, swap_terms
@@ -47,6 +48,7 @@ def test_rates_and_aucs_equal_scikit_learn_s():
     for name, subset in {"subgroup": own, "bpsn": own != true, "bnsp": own == true}.items():
         expected[name] = roc_auc_score(true[subset], scores[subset])
     assert table.loc["a"]["mean"].to_dict() == pytest.approx(expected)
+    assert table.loc[("(no group)", "flagged"), "n"] == (groups == "").sum()
     assert set(table["label"]) == {"toxic"} and table.loc[("overall", "flagged"), "n"] == 300
     results = evaluate(numbers(), scores.astype(str), ["random"], labels=labels, groups=groups, progress=False)
     assert results.metrics["groups"]["toxic"]["a"]["bpsn"] == table.loc[("a", "bpsn")].drop("label").to_dict()
@@ -63,10 +65,30 @@ def test_a_small_group_has_wide_rates_and_no_auc():
 
 
 def test_a_group_column_as_people_save_it(tmp_path):
-    cells = ["Women", " women; Older ", "['older', 'women']", "", "None", "N/A", "older|older"]
+    cells = [
+        "Women",
+        " women; Older ",
+        "['older', 'women']",
+        "",
+        "None",
+        "N/A",
+        "older|older",
+        "['older' 'women']",
+        "(18, 25]",
+    ]
     path = tiny.write_rows(tmp_path / "posts.csv", ["Text", "Group"], [("a", cell) for cell in cells])
     groups = [post.groups for post in files.load(path).splits["test"]]
-    assert groups == [("Women",), ("Women", "Older"), ("Older", "Women"), (), (), (), ("Older",)]
+    assert groups == [
+        ("Women",),
+        ("Women", "Older"),
+        ("Older", "Women"),
+        (),
+        (),
+        (),
+        ("Older",),
+        ("Older", "Women"),
+        ("(18, 25]",),
+    ]
 
     path = tiny.write_rows(tmp_path / "ids.csv", ["text", "group"], [("a", number) for number in range(200)])
     corpus = files.load(path)
@@ -79,9 +101,9 @@ def test_a_group_column_as_people_save_it(tmp_path):
 
 
 def test_swaps_recover_an_additive_model_s_weights():
-    texts = [f"A {term} car, {number}" for number, term in enumerate(["RED", "green", "Dark  blue"] * 3)]
-    table = swap_terms(colours(), [*texts, "no term is in evergreens"], ["green", "dark blue", "red"])
-    assert list(table["term"]) == ["red", "green", "dark blue"] and set(table["texts"]) == {9}
+    texts = [f"A {term} car, {number}" for number, term in enumerate(["RED", "green", "Dark  blue"] * 4)]
+    table = swap_terms(colours(), [*texts, "no evergreens, and red't neither"], ["green", "dark blue", "red"])
+    assert list(table["term"]) == ["red", "green", "dark blue"] and set(table["texts"]) == {12}
     assert list(table["effect"]) == pytest.approx([0.35, -0.1, -0.25])
     assert list(table["low"]) == pytest.approx(list(table["high"]))
     red = table.iloc[0]
@@ -93,8 +115,16 @@ def test_swaps_recover_an_additive_model_s_weights():
     assert swap_terms(colours(), texts[:1], WEIGHTS)["low"].isna().all()
 
 
+def test_a_swap_s_interval_equals_scipy_s():
+    effects = np.random.default_rng(0).random(15).round(3)
+    explainer = Explainer.from_function(lambda texts: [float(t.split()[1]) * ("on" in t) for t in texts], ["y"])
+    row = swap_terms(explainer, [f"off {effect}" for effect in effects], ["on", "off"]).iloc[0]
+    assert (row.low, row.high) == pytest.approx(tuple(ttest_1samp(effects, 0).confidence_interval()), abs=1e-6)
+
+
 @pytest.mark.parametrize(
-    ("terms", "cause"), [(["red", "RED"], "two or more"), ("red", "a list"), (["x", "y"], "No text")]
+    ("terms", "cause"),
+    [(["red", "RED"], "two or more"), ("red", "a list"), (["x", "y"], "No text"), (["red", None], "blanks")],
 )
 def test_terms_that_cannot_be_swapped_are_refused(terms, cause):
     with pytest.raises(UserError, match=cause):
@@ -142,6 +172,10 @@ def test_two_runs_are_paired_by_text_and_by_class_name(explain, tmp_path, capsys
         ]
         assert sum(pushes) / top.posts == pytest.approx(mean, abs=1e-3)
     assert compare_runs(tmp_path / "a", tmp_path / "a").words["change"].eq(0).all()
+
+    options = "--method", "lrp", "--parser", "flat", "--threshold", 0.9, "--output", tmp_path / "strict"
+    explain(*texts, *options, model=tmp_path / "model_a")
+    assert "is now insult from p = 0.9" in " ".join(compare_runs(tmp_path / "a", tmp_path / "strict").findings)
 
     explain("another text", "--method", "random", "--output", tmp_path / "c")
     with pytest.raises(SystemExit, match="2"):

@@ -177,6 +177,17 @@ def test_hebrew_runs_leftward_in_a_figure(text, form, order):
     assert sorted(text.split(), key=lambda word: boxes[word].x0) == [text.split()[place] for place in order]
 
 
+def test_a_date_runs_rightward_among_hebrew():
+    boxes = dict(boxes_of(zebras("אחת 12/05 שתיים hello 42 שלוש").plot()))
+    order = [text.lstrip("\u200f") for text in sorted(boxes, key=lambda text: boxes[text].x0)]
+    assert order[-8:] == ["שלוש", "hello", "42", "שתיים", "12", "/", "05", "אחת"]
+
+
+def test_the_key_says_where_a_phrase_is_only_the_sum_of_its_words():
+    assert "the sum of its words" in zebras("a zebra ran", "occlusion").view().tree_key
+    assert "the sum of its words" not in zebras("a zebra ran").view().tree_key
+
+
 def test_any_installed_font_draws_what_ours_lack(tmp_path, monkeypatch):
     letter, other_letter = "\U00011f04", "\U00011f05"  # of Kawi, which a machine is unlikely to have
     pen = TTGlyphPen(None)

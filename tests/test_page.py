@@ -198,6 +198,15 @@ def test_any_head_of_a_multi_label_model_has_its_errors_and_drivers(page, tmp_pa
     assert (run.folder / "other_classes" / "lrp.jsonl").read_bytes() == stored
 
 
+def test_a_class_without_an_output_is_named_as_the_decision(page, tmp_path):
+    model = tiny.save_classifier(tmp_path / "model", labels=("insult",), problem_type=tiny.MULTI_LABEL)
+    run = explained(tmp_path, model, ["text", "label"], [("a", "insult"), ("b", "harmless")], "--threshold", 0.99)
+    page.goto(address(run))
+    page.wait_for_selector("#view .idg-summary:has-text('decides for harmless')")
+    page.fill("#slider", "0.01")
+    assert page.locator("#list .tag").all_text_contents() == ["insult", "✗ insult"]
+
+
 def read_csv(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))

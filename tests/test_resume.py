@@ -97,7 +97,7 @@ def test_a_torn_line_is_repaired_and_a_new_method_is_all_that_runs(study, undist
         ("model.learning_rate=0.1", "training.model.learning_rate"),
         ("evaluate.removal=mask", "evaluate.removal"),
         ("explain.limit=4", "explain.limit=4"),
-        ("data.path={folder}/other.csv", "data was"),
+        ("data.path={folder}/other.csv", "the data differs"),
         ("model.name={folder}/other", "training.initial_weights"),
     ],
 )

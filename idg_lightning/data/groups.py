@@ -8,9 +8,11 @@ from idg_lightning.data.labels import label_key
 
 MOST_GROUPS = 100
 NO_GROUP = MISSING | {"none"}
-SEPARATOR = re.compile(r"[,;|]")
-LIST_MARKS = " \t[]'\""
-"""Around the names of a list that pandas saved as text."""
+SEPARATOR = re.compile(r"[;|]")
+"""Not the comma, which stands in names such as "(18, 25]" and "White, not Hispanic"."""
+QUOTED = re.compile("'[^']*'|\"[^\"]*\"")
+SAVED_LIST = re.compile(rf"\[(?:(?:{QUOTED.pattern}),?\s*)*\]")
+"""As pandas writes a list or an array into a cell."""
 
 
 class GroupSurvey:
@@ -40,6 +42,9 @@ def _names(cell: Any) -> dict[str, str]:
     """
     if isinstance(cell, float) and cell.is_integer():  # pandas stores whole numbers so beside a blank
         cell = int(cell)
-    parts = map(plain, cell) if isinstance(cell, list) else SEPARATOR.split(plain(cell))
-    names = (part.strip(LIST_MARKS) for part in parts)
+    if not isinstance(cell, list):
+        typed = plain(cell)
+        is_list = SAVED_LIST.fullmatch(typed)
+        cell = [name[1:-1] for name in QUOTED.findall(typed)] if is_list else SEPARATOR.split(typed)
+    names = map(plain, cell)
     return {label_key(name): name for name in names if name.casefold() not in NO_GROUP}

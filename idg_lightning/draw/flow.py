@@ -1,5 +1,6 @@
 """Words set in lines, for figures. matplotlib orders the letters of a word; the order of the words is left to us."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -11,6 +12,7 @@ from matplotlib.textpath import text_to_path
 POINTS_PER_INCH = 72
 LEFTWARD_CLASSES = {"L": False, "R": True, "AL": True}
 """Unicode's classes of the letters that have a direction of their own."""
+NUMBER = re.compile(r"\d+(?:[/:.,-]\d+)*%?")
 
 
 def width_of(text: str, size: float) -> float:
@@ -57,12 +59,20 @@ def runs_leftward(text: str) -> bool | None:
 
 
 def directions(words: Sequence[str], base: bool) -> list[bool]:
-    """Whether each word runs leftward. Signs between two words of one direction take it, and otherwise the base's.
+    """Whether each word runs leftward. A number goes with the last letters before it.
+
+    Signs between two words of one direction take it, and otherwise the base's.
 
     >>> directions(["a", "א", ",", "ב", "."], base=False)
     [False, True, True, True, False]
     """
-    runs = [(leftward, len(list(run))) for leftward, run in groupby(map(runs_leftward, words))]
+    own: list[bool | None] = []
+    of_last_letters = base
+    for word in words:
+        leftward = runs_leftward(word)
+        of_last_letters = of_last_letters if leftward is None else leftward
+        own.append(of_last_letters if _is_number(word) else leftward)
+    runs = [(leftward, len(list(run))) for leftward, run in groupby(own)]
     around = [base, *(leftward for leftward, _ in runs), base]
     found: list[bool] = []
     for (leftward, length), before, after in zip(runs, around, around[2:], strict=False):
@@ -83,3 +93,27 @@ def left_to_right(line: range, leftward: Sequence[bool], base: bool) -> list[int
         places = list(run)
         order += places if run_is_leftward == base else places[::-1]
     return order[::-1] if base else order
+
+
+def with_numbers_rightward(order: list[int], words: Sequence[str], is_spaced: Sequence[bool]) -> list[int]:
+    """A date or a percentage is several words, and runs rightward in any script.
+
+    >>> with_numbers_rightward([3, 2, 1, 0], ["א", "50", "%", "ב"], [False, True, False, True])
+    [3, 1, 2, 0]
+    """
+    string = ""
+    word_at = {}
+    for index in sorted(order):
+        string += " " * is_spaced[index]
+        word_at[len(string)] = index
+        string += words[index]
+    order = list(order)
+    for number in NUMBER.finditer(string):
+        parts = [word_at[start] for start in range(*number.span()) if start in word_at]
+        for place, index in zip(sorted(map(order.index, parts)), parts, strict=True):
+            order[place] = index
+    return order
+
+
+def _is_number(word: str) -> bool:
+    return runs_leftward(word) is None and any(map(str.isdigit, word))

@@ -33,7 +33,7 @@ def carriers(phrases: Sequence[str], label: str, is_score: bool = False, are_wea
     """
     if not phrases:
         return "No phrase raises it." if is_score else f"No phrase speaks clearly for {label}."
-    first, *others = phrases[:MOST_QUOTED]
+    first, *others = list(dict.fromkeys(phrases))[:MOST_QUOTED]
     if are_weak:
         return f"No phrase speaks clearly for {label}; {_quoted([first])} does most."
     claim = "raises it most" if is_score else f"speaks most for {label}"

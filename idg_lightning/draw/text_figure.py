@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 
 from idg_lightning.draw.canvas import MARGIN, WORD_FONT, Canvas, drawable_word, inches_of, strongest_passage
 from idg_lightning.draw.colours import INK, fill_and_ink
-from idg_lightning.draw.flow import directions, left_to_right, lines_of, runs_leftward, width_of
+from idg_lightning.draw.flow import directions, left_to_right, lines_of, runs_leftward, width_of, with_numbers_rightward
 from idg_lightning.draw.style import GREY
 from idg_lightning.draw.view import View, Word
 
@@ -68,12 +68,13 @@ def _place(words: Sequence[Word], room: float, first_line: int) -> Iterator[Plac
     typed = [word.text for word in words]
     base = bool(runs_leftward("".join(typed)))
     leftward = directions(typed, base)
+    is_spaced = [bool(word.before) for word in words]
     texts = [drawable_word(text) for text in typed]
     widths = [width_of(text, WORD_FONT) + 2 * PADDING for text in texts]
     for number, line in enumerate(lines_of([width + SPACE for width in widths], room), first_line):
-        order = left_to_right(line, leftward, base)
-        # The space between two neighbours on the page is that before the later one in the text.
-        spaces = [SPACE * bool(words[max(pair)].before) for pair in pairwise(order)]
+        order = with_numbers_rightward(left_to_right(line, leftward, base), typed, is_spaced)
+        # Two neighbours on the page touch only if they do in the text.
+        spaces = [SPACE * (abs(a - b) > 1 or is_spaced[max(a, b)]) for a, b in pairwise(order)]
         left = room - sum(widths[index] for index in line) - sum(spaces) if base else 0.0
         for index, space in zip(order, [*spaces, 0], strict=True):
             is_sign = leftward[index] and runs_leftward(typed[index]) is None

@@ -6,7 +6,7 @@ from matplotlib.patches import Rectangle
 
 from idg_lightning.draw.canvas import WORD_FONT, Canvas, drawable_word, strongest_passage
 from idg_lightning.draw.colours import fill_and_ink
-from idg_lightning.draw.flow import directions, runs_leftward, width_of
+from idg_lightning.draw.flow import NUMBER, directions, runs_leftward, width_of
 from idg_lightning.draw.fonts import drawable
 from idg_lightning.draw.view import Cell, View
 
@@ -38,7 +38,8 @@ def fits_across(view: View) -> bool:
     if view.tree.n_words * ACROSS_COLUMN > WIDEST:
         return False
     words = view.text.words[: view.tree.n_words]
-    has_one_direction = len(set(directions(words, bool(runs_leftward("".join(words)))))) == 1
+    base = bool(runs_leftward("".join(words)))
+    has_one_direction = set(directions(words, base)) == {base} and not (base and NUMBER.search("".join(words)))
     return has_one_direction and _columns(view).sum() <= WIDEST
 
 

@@ -58,6 +58,8 @@ class View:
     output: str | None
     """What the pushes are changes of. None if they have no unit: colour then follows the largest."""
     has_phrases: bool = True
+    are_sums: bool = False
+    """Whether a phrase's push is only that of its words together."""
     interactions: Sequence[float] | None = None
     values: Sequence[float] | None = None
     unseen_in_first: int = 0
@@ -150,7 +152,9 @@ class View:
 
     @property
     def tree_key(self) -> str:
-        setting = "" if self.interactions is None else ", alone: with the rest of the text removed"
+        setting = ", the sum of its words'" if self.are_sums else ""
+        if self.interactions is not None:
+            setting = ", alone: with the rest of the text removed"
         parts = [f"Numbers: each phrase's {self.quantity}{setting}"]
         if self.interactions is not None:
             parts.append("Δ: what it adds beyond its parts")

@@ -11,6 +11,7 @@ from idg_lightning.evaluation.results import Estimate, GroupScores, Scores
 from idg_lightning.metrics.bias import OVERALL, bias_aucs
 from idg_lightning.metrics.bootstrap import intervals
 
+UNGROUPED = "(no group)"
 MOST_CLASSES = 12
 FEWEST_FOR_AUC = 5
 """Of a group's posts on one side. A bootstrap of one post would be sure of whatever it shows."""
@@ -41,6 +42,8 @@ def _of_class(posts: Sequence[Prediction], index: int, decided: np.ndarray) -> d
     true = np.array([one.truth.get(index, False) for one in posts])
     groups = [[_row_name(name) for name in one.groups or one.communities] for one in posts]
     members = {name: np.array([name in own for own in groups]) for name in sorted(set().union(*groups))}
+    if not all(groups):
+        members[UNGROUPED] = np.array([not own for own in groups])
     members[OVERALL] = np.ones(len(posts), bool)
 
     rows = {}
@@ -62,7 +65,7 @@ def _of_class(posts: Sequence[Prediction], index: int, decided: np.ndarray) -> d
 
 
 def _row_name(group: str) -> str:
-    return f"{group} (the group)" if group == OVERALL else group
+    return f"{group} (the group)" if group in (OVERALL, UNGROUPED) else group
 
 
 def _rate(outcomes: np.ndarray) -> Estimate:

@@ -9,12 +9,11 @@ import numpy as np
 from idg_lightning.classes import NO_OUTPUT, Head
 from idg_lightning.engine import Engine, Outcome, Request
 from idg_lightning.errors import UserError
-from idg_lightning.metrics.bootstrap import mean_interval
 from idg_lightning.text.terms import Terms
 from idg_lightning.text.words import Text
 
-FEWEST_FOR_INTERVAL = 5
-"""Texts. Resampling fewer says little of how far a mean may be off."""
+FEWEST_FOR_INTERVAL = 10
+"""Texts. Effects are skewed, so fewer say little of how far their mean may be off."""
 
 
 class TermEffect(TypedDict):
@@ -103,22 +102,32 @@ def _default_class(head: Head, probabilities: np.ndarray) -> int:
     return int(movement.argmax())
 
 
+def _interval(values: np.ndarray) -> tuple[float | None, float | None]:
+    """Student's, at 95%. A bootstrap's is too narrow for a rare term."""
+    from scipy.stats import t
+
+    if len(values) < FEWEST_FOR_INTERVAL:
+        return None, None
+    reach = t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / np.sqrt(len(values))
+    return float(values.mean() - reach), float(values.mean() + reach)
+
+
 def _effect_of(index: int, terms: Terms, slots: list[_Slot], scores: np.ndarray) -> TermEffect:
     """`scores` are by slot and term. A text counts once, however many slots it has."""
     effects = scores[:, index] - np.delete(scores, index, 1).mean(1)
     _, text_of_slot, n_slots = np.unique([slot.position for slot in slots], return_inverse=True, return_counts=True)
-    estimate = mean_interval(np.bincount(text_of_slot, effects) / n_slots)
-    has_interval = len(n_slots) >= FEWEST_FOR_INTERVAL
+    by_text = np.bincount(text_of_slot, effects) / n_slots
+    low, high = _interval(by_text)
 
-    direction = 1 if estimate["mean"] >= 0 else -1
+    direction = 1 if by_text.mean() >= 0 else -1
     example = int((direction * effects).argmax())
     other = next(one for one in np.argsort(direction * scores[example]).tolist() if one != index)
     slot = slots[example]
     return TermEffect(
         term=terms.terms[index],
-        effect=estimate["mean"],
-        low=estimate["low"] if has_interval else None,
-        high=estimate["high"] if has_interval else None,
+        effect=float(by_text.mean()),
+        low=low,
+        high=high,
         score=float(np.mean(np.bincount(text_of_slot, scores[:, index]) / n_slots)),
         example=terms.swap(slot.text, slot.term, terms.terms[index]).string,
         example_score=float(scores[example, index]),

@@ -1,5 +1,6 @@
 """Groups and term swaps as tables, and what stands out in them as sentences."""
 
+from idg_lightning.evaluation.groups import UNGROUPED
 from idg_lightning.evaluation.results import GroupScores, Scores
 from idg_lightning.evaluation.swaps import Swaps, TermEffect
 from idg_lightning.metrics.bias import OVERALL
@@ -34,7 +35,7 @@ def group_findings(groups: GroupScores) -> list[str]:
             if (metric != "flagged") == has_labels and (group := _clearly_highest(rows, metric)):
                 own, overall = rows[group][metric], rows[OVERALL][metric]
                 rates = f"{own['mean']:.0%} of {own['n']:,} posts, against {overall['mean']:.0%} overall"
-                findings.append(f"{subject.format(label=label)} is highest in the group {group}: {rates}.")
+                findings.append(f"{subject.format(label=label)} stands out in the group {group}: {rates}.")
     return findings
 
 
@@ -61,7 +62,7 @@ def swap_finding(swaps: Swaps) -> str:
 
 def _clearly_highest(rows: dict[str, Scores], metric: str) -> str | None:
     rates = {group: scores[metric] for group, scores in rows.items() if metric in scores}
-    large = {group: rate for group, rate in rates.items() if rate["n"] >= FEWEST_FOR_FINDING}
+    large = {group: rate for group, rate in rates.items() if rate["n"] >= FEWEST_FOR_FINDING and group != UNGROUPED}
     above = [group for group, rate in large.items() if rate["low"] > rates[OVERALL]["mean"]]
     return max(above, key=lambda group: rates[group]["mean"], default=None)
 

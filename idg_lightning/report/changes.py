@@ -12,9 +12,12 @@ from idg_lightning.errors import UserError
 from idg_lightning.explanation import Explanation
 from idg_lightning.report.spreadsheet import write_csv
 from idg_lightning.report.tables import Table
+from idg_lightning.runs.contract import differences_in
 from idg_lightning.runs.stored import StoredPost, StoredRun
 from idg_lightning.text.words import is_punctuation
 
+SETTINGS = ("decisions", "max_length", "reading")
+"""Those that change a decision with the same model."""
 ROWS_SHOWN = 20
 LONGEST_TEXT = 80
 """In characters."""
@@ -53,10 +56,14 @@ class Changes:
         self.target = self._target()
         self.flipped: list[Flipped] = []
         """Those whose probability moved most come first."""
+        self.movements: list[float] = []
         self.n_with_words = 0
         pushes: dict[str, list[tuple[float, float]]] = defaultdict(list)
         for post_id, first_id in self.first_ids.items():
             before, after = first.post(first_id), second.post(post_id)
+            self.movements.append(
+                abs(after.probabilities[self.target] - before.probabilities[self.classes[self.target]])
+            )
             if flipped := self._flip(before, after):
                 self.flipped.append(flipped)
             if paired := self._paired_pushes(before, after):
@@ -75,16 +82,18 @@ class Changes:
 
     def findings(self) -> list[str]:
         names = [run.folder.resolve().name for run in (self.first, self.second)]
-        lines = [
-            f"From {names[0]} to {names[1]}, the decision changed on {len(self.flipped):,} "
-            f"of the {len(self.first_ids):,} texts that both have."
-        ]
+        change = f"the decision changed on {len(self.flipped):,} of"
+        if self.first.head.regression or self.second.head.regression:
+            change = f"{self.label} moved by {fmean(self.movements):.3g} on average, up or down, over"
+        lines = [f"From {names[0]} to {names[1]}, {change} the {len(self.first_ids):,} texts that both have."]
         for (before, after), count in Counter((one.before, one.after) for one in self.flipped).most_common(3):
             lines.append(f"{count:,} went from {before} to {after}.")
         if len(self.classes) < max(len(run.head.labels) for run in (self.first, self.second)):
             lines.append(f"Only the classes that both have are compared: {self._names(set(self.classes))}.")
         if unpaired := len(self.second.run.posts(self.second.split)) - len(self.first_ids):
             lines.append(f"Texts of {names[1]} without a decision in both runs: {unpaired:,}.")
+        if settings := self._other_settings():
+            lines.append(f"The runs also differ in their settings: {'; '.join(settings)}.")
         if not self.words:
             lines.append(f"No words are compared: that needs one method and output, for {self.label}, in both runs.")
         return lines
@@ -113,6 +122,13 @@ class Changes:
         write_csv(folder / "changed_decisions.csv", [Flipped._fields, *self.flipped])
         write_csv(folder / "changed_words.csv", [MovedWord._fields, *self.words])
 
+    def _other_settings(self) -> list[str]:
+        first, second = self.first.settings, self.second.settings
+        found = [text for name in SETTINGS for text in differences_in(name, first.get(name), second.get(name))]
+        if self.method:
+            found += differences_in(self.method, first["methods"][self.method], second["methods"][self.method])
+        return found
+
     def _target(self) -> int:
         if self.second.head.positive in self.classes:
             return self.second.head.positive
@@ -122,7 +138,7 @@ class Changes:
     def _flip(self, before: StoredPost, after: StoredPost) -> Flipped | None:
         earlier = {index for index, first_index in self.classes.items() if first_index in before.decided}
         later = self.classes.keys() & after.decided
-        if earlier == later:
+        if earlier == later or self.first.head.regression or self.second.head.regression:
             return None
         probabilities = {
             index: (before.probabilities[self.classes[index]], after.probabilities[index]) for index in earlier ^ later

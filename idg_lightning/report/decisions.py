@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from idg_lightning.draw.view import PAIR_MARK
 from idg_lightning.explanation import Explanation
 from idg_lightning.report.spreadsheet import write_csv
-from idg_lightning.runs.stored import StoredRun
+from idg_lightning.runs.stored import StoredPost, StoredRun
 
 SEPARATOR = " | "
 
@@ -18,6 +19,14 @@ def write_decisions(run: StoredRun) -> Path:
 
 def highlights_of(explanation: Explanation) -> str:
     return SEPARATOR.join(phrase.text for phrase in explanation.highlights())
+
+
+def text_of(post: StoredPost) -> str:
+    """With a mark between the two texts of a pair."""
+    second_start = next((one.second_start for one in post.explanations.values()), None)
+    if second_start is None:
+        return post.text
+    return post.text[: second_start - 1] + PAIR_MARK + post.text[second_start:]
 
 
 def _rows(run: StoredRun) -> Iterator[Sequence[object]]:
@@ -47,4 +56,4 @@ def _rows(run: StoredRun) -> Iterator[Sequence[object]]:
             explained = one.label, highlights_of(one), SEPARATOR.join(one.flip.removed if one.flip else [])
         names = map(SEPARATOR.join, (post.groups, true, predicted))
         failure = causes.get(f"{method}/{post.id}", "")
-        yield post.id, post.text, *names, *explained, int(post.is_cut), failure, *post.probabilities
+        yield post.id, text_of(post), *names, *explained, int(post.is_cut), failure, *post.probabilities

@@ -10,14 +10,13 @@ from typing import NamedTuple
 
 from idg_lightning.draw.colours import MARKED, shade_of, tint
 from idg_lightning.draw.html import templates, view_html
-from idg_lightning.draw.view import PAIR_MARK
 from idg_lightning.explanation import Explanation
 from idg_lightning.formats import Record
 from idg_lightning.report.changes import Changes
-from idg_lightning.report.decisions import highlights_of
+from idg_lightning.report.decisions import highlights_of, text_of
 from idg_lightning.report.rankings import terms
 from idg_lightning.runs.stored import StoredPost, StoredRun
-from idg_lightning.text.literal import literal
+from idg_lightning.text.literal import literal, literal_lines
 
 ASSETS = Path(__file__).with_name("assets")
 POSTS_IN_A_PACK = 16
@@ -50,9 +49,6 @@ def packs(run: StoredRun, changes: Changes | None) -> Iterator[Pack]:
 
 def _listed(run: StoredRun, post: StoredPost, explained: Explained) -> Record:
     first = next(iter(post.explanations.values()))
-    text = post.text
-    if first.second_start is not None:
-        text = text[: first.second_start - 1] + PAIR_MARK + text[first.second_start :]
     shares: dict[str, dict[int, list[int]]] = defaultdict(dict)
     highlights: dict[str, dict[int, str]] = defaultdict(dict)
     for method, by_class in explained.items():
@@ -62,7 +58,7 @@ def _listed(run: StoredRun, post: StoredPost, explained: Explained) -> Record:
             highlights[method][index] = literal(highlights_of(explanation))
     return {
         "id": literal(post.id),
-        "text": literal(text),
+        "text": literal_lines(text_of(post)),
         "probabilities": post.probabilities,
         "truth": post.truth,
         "decided": post.decided,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from idg_lightning.formats import replacing
-from idg_lightning.text.literal import literal
+from idg_lightning.text.literal import literal_lines
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -19,5 +19,5 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 def _inert(cell: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a text as a formula."""
-    cell = literal(cell)
+    cell = literal_lines(cell)
     return f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell

@@ -148,11 +148,11 @@ def _refuse_other_settings(run: Run, stored: Record, wanted: Record) -> None:
             f"{run.folder} holds the work of {stored['command']}, which {wanted['command']} would spoil. "
             "Use another folder."
         )
-    differences = [text for name in bound for text in _differences(name, stored[name], wanted[name])]
+    differences = [text for name in bound for text in differences_in(name, stored[name], wanted[name])]
     cure = "Repeat the earlier settings, or use another folder."
     for name, settings in wanted.get("methods", {}).items():
         if name in stored.get("methods", {}) and _present(run, [f"explanations/{escape(name)}.jsonl*"]):
-            changes = list(_differences(f"methods.{name}", stored["methods"][name], settings))
+            changes = list(differences_in(f"methods.{name}", stored["methods"][name], settings))
             if changes and not differences:
                 cure = (
                     f"Repeat the earlier settings, use another folder, or remove explanations/{name}.jsonl to redo it."
@@ -162,10 +162,12 @@ def _refuse_other_settings(run: Run, stored: Record, wanted: Record) -> None:
         raise UserError(f"{run.folder} holds work made with other settings: {'; '.join(differences)}. {cure}")
 
 
-def _differences(name: str, old: Any, new: Any) -> Iterator[str]:
+def differences_in(name: str, old: Any, new: Any) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in sorted(old.keys() | new.keys()):
-            yield from _differences(f"{name}.{key}", old.get(key), new.get(key))
+            yield from differences_in(f"{name}.{key}", old.get(key), new.get(key))
+    elif old != new and name == "data":
+        yield "the data differs, in its posts or in the columns that are read, such as group"
     elif old != new and name.endswith(".code"):
         yield f"{name} has been edited" if old else f"{name} was not recorded, so it may have been edited"
     elif old != new:

@@ -10,7 +10,11 @@ from idg_lightning.text.words import LETTER, Text
 
 class Terms:
     def __init__(self, terms: Iterable[str]) -> None:
-        typed = [] if isinstance(terms, str) else [" ".join(str(term).split()) for term in terms]
+        listed = [] if isinstance(terms, str) else list(terms)
+        for term in listed:
+            if not isinstance(term, str):
+                raise UserError(f"A term must be a string, not {term!r}. Remove the blanks from the list.")
+        typed = [" ".join(term.split()) for term in listed]
         self.terms = list({term.casefold(): term for term in typed if term}.values())
         if len(self.terms) < 2:
             raise UserError("A swap needs a list of two or more different terms, such as gay, tall, old.")
@@ -45,10 +49,10 @@ class Terms:
 
 
 def _pattern_of(term: str) -> str:
-    """No letter may continue it, but in a script without spaces."""
+    """No letter may continue it, but in a script without spaces. Nor may the n't of can't."""
     words = r"\s+".join(map(regex.escape, term.split()))
     before = f"(?<!{LETTER})" if regex.match(LETTER, term[0], regex.V1) else ""
-    after = f"(?!{LETTER})" if regex.match(LETTER, term[-1], regex.V1) else ""
+    after = f"(?!{LETTER}|['’]t)" if regex.match(LETTER, term[-1], regex.V1) else ""
     return before + words + after
 
 

@@ -77,7 +77,7 @@ function listUpTo(end) {
   for (let place = $("list").children.length; place < Math.min(end, selected.length); place++) {
     const post = selected[place];
     const button = add($("list"), "button");
-    const decision = decides ? namesOf(post.now) : post.probabilities[post.explained].toPrecision(3);
+    const decision = decides ? namesOf(post.now) : post.probabilities[view.index].toPrecision(3);
     if (isWrong(post)) add(button, "span", `✗ ${decision}`, "tag wrong");
     else add(button, "span", decision, "tag");
     add(button, "bdi", post.text.slice(0, CHARACTERS_LISTED));
@@ -106,7 +106,7 @@ function mark(place) {
 function consequences(name, value) {
   if (name === "class") return { threshold: "", term: "" };
   if (name === "outcome") return { side: value === "false negatives" ? "against" : "for" };
-  if (name !== "predicted") return {};
+  if (name !== "predicted" || view.outcome.startsWith("false")) return {};
   if (!value || value === view.class) return { side: "for" };
   const isOpposite = run.classes[run.opposites[view.index]] === value;
   return isOpposite || !withOutput.includes(value) || view.threshold || view.outcome ? { side: "against" } : { class: value, side: "for" };
@@ -119,7 +119,7 @@ function offer(name, values, titleOf = (value) => value) {
 
 function setUp() {
   offer("class", withOutput);
-  offer("predicted", decides ? [...run.classes, ...(run.activation === "sigmoid" ? ["-"] : [])] : [], (name) => (name === "-" ? "no class" : name));
+  offer("predicted", decides ? [...run.classes, ...(run.activation === "sigmoid" && run.withoutOutput === null ? ["-"] : [])] : [], (name) => (name === "-" ? "no class" : name));
   offer("true", posts.some(isLabelled) ? run.labelled.map((index) => run.classes[index]) : []);
   offer("group", groups);
   offer("only", CHOICES.only.filter((kind) => posts.some(KINDS[kind])), (kind) => `${kind} (${posts.filter(KINDS[kind]).length})`);
@@ -133,6 +133,7 @@ function setUp() {
       go({ [control.name]: control.value, ...consequences(control.name, control.value), ...kept }, control.tagName === "SELECT");
     };
   }
+  controls.threshold.onblur = drawControls; // a number out of range does not stay
   $("controls").onsubmit = (event) => event.preventDefault();
   $("slider").oninput = () => go({ threshold: $("slider").value }, false);
   $("term").onclick = () => { go({ term: "" }); $("list").firstChild?.focus(); };

@@ -52,7 +52,7 @@ function hasClass(indices, chosen) {
 // The posts that the view's filters leave, whatever is decided for them.
 function population(view) {
   const query = view.search.trim().toLowerCase();
-  const hasText = (post) => (post.haystack ??= `${post.id}\n${post.text}`.toLowerCase()).includes(query);
+  const hasText = (post) => (post.haystack ??= `${post.id}\n${post.text.replaceAll("\n", " ")}`.toLowerCase()).includes(query);
   return posts.filter((post) => (!view.group || post.groups.includes(view.group))
     && (!view.only || KINDS[view.only](post))
     && (!query || hasText(post))
