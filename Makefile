@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH_CPU := https://download.pytorch.org/whl/cpu
 
-.PHONY: run test lint format bench
+.PHONY: run test test-oldest test-newest lint format bench
 
 run: .venv/.installed
 	$(BIN)/python -m idg_lightning +experiment=sample
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+# The same tests on the floors in pyproject.toml, and on the latest releases.
+test-oldest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-oldest test-newest: .venv/.installed-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-$@
+	$(BIN)/uv pip install --quiet --python .venv-$@ --resolution $(RESOLUTION) --editable '.[test]'
+	.venv-$@/bin/pytest -q -n 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -23,8 +32,12 @@ format: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(MODEL) $(ARGS)
 
+# On Linux, PyPI's torch brings gigabytes of GPU libraries. If the CPU build cannot be had, that one is taken after all.
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
+	  $(BIN)/python -m pip install --quiet --no-deps --retries 1 --index-url $(TORCH_CPU) --constraint constraints.txt torch || true; \
+	fi
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .

@@ -1,5 +1,6 @@
 """idg_lightning with its defaults. Loading is outside the clock; tokenizing, the prediction and tuning are inside."""
 
+import gc
 import warnings
 from time import perf_counter
 from typing import Any
@@ -29,6 +30,7 @@ REFERENCE = {"tolerance": 0.001, "max_steps": 100}
 def explain(work: Work, method: str) -> Result:
     engine = Explainer.from_pretrained(work.model, METHODS[method], "right", device=work.device).engine
     engine.explain([Request(work.texts[0].part(0, 2))])  # libraries load their kernels outside the clock
+    gc.collect()  # or the objects of loading would be visited at some moment inside the clock
     inside = 0.0
     tokens = 0
     run = Batcher.run

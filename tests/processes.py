@@ -41,12 +41,14 @@ def _study(overrides, log, environment, file_limit):
 
 
 class Command:
-    def __init__(self, folder, overrides, file_limit=None):
+    def __init__(self, folder, overrides, file_limit=None, environment=None):
         self.folder = Path(folder)
         self.log = self.folder.with_name(f"{uuid4().hex}.log")
         # Hydra wants its flags after the overrides.
         arguments = sorted([*overrides, f"output_dir={folder}"], key=lambda argument: argument.startswith("-"))
-        self.process = CONTEXT.Process(target=_study, args=(arguments, self.log, dict(os.environ), file_limit))
+        self.process = CONTEXT.Process(
+            target=_study, args=(arguments, self.log, os.environ | (environment or {}), file_limit)
+        )
         self.process.start()
 
     def wait(self):

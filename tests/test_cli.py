@@ -25,8 +25,17 @@ def test_the_tree_reads_without_colour(explain):
     ]
 
 
+def test_a_pipe_is_utf_8_in_any_locale(explain, monkeypatch):
+    results = []
+    for encoding in ("utf-8", "cp1252"):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("café\r\n".encode(encoding)), "cp1252"))
+        results.append(explain("-", "--method", "random", "--json"))
+    (_, out, _), (code, _, err) = results
+    assert json.loads(out)["text"] == "café" and code == 2 and "not UTF-8" in err
+
+
 def test_json_from_a_pipe(explain, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.StringIO("NA\n\nyou fool\n"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"NA\n\nyou fool\n")))
     code, out, err = explain("-", "--json", "--method", "ig")
     assert [(one["id"], one["words"]) for one in map(json.loads, out.splitlines())] == [
         ("row 1", ["NA"]),

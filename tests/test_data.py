@@ -46,6 +46,20 @@ def server(tmp_path, monkeypatch):
         running.shutdown()
 
 
+def test_a_download_that_is_cut_off_says_so_and_is_not_kept(tmp_path, server, monkeypatch):
+    def send_half(handler):
+        handler.send_response(200)
+        handler.send_header("Content-Length", "100")
+        handler.end_headers()
+        handler.wfile.write(b"{")
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", send_half)
+    monkeypatch.setattr(hatexplain, "URL", server)
+    with pytest.raises(UserError, match=r"cut off\. Run the command again"):
+        hatexplain.load()
+    assert not list(tmp_path.rglob("*.json"))
+
+
 def test_hatexplain_is_downloaded_once_checked_and_prepared(tmp_path, server, monkeypatch):
     def record(name, labels, words, rationales=()):
         votes = [{"label": label, "target": ["Women"] if label != "normal" else []} for label in labels.split()]

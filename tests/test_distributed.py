@@ -70,3 +70,32 @@ def test_the_slurm_launcher_follows_the_trainer():
     with initialize_config_dir(str(CONF), version_base="1.3"):
         config = compose("config", ["hydra/launcher=slurm", "trainer.devices=4"], return_hydra_config=True)
     assert config.hydra.launcher._target_.endswith("SlurmLauncher") and config.hydra.launcher.tasks_per_node == 4
+
+
+def test_the_slurm_launcher_asks_for_a_number_of_gpus(study, tmp_path):
+    run = study(tmp_path / "sweep", "-m", "trainer=ddp", "hydra/launcher=slurm").wait()
+    assert run.code == 2 and "trainer.devices=4" in run.output and "Traceback" not in run.output
+
+
+def slurm(tasks, rank=0):
+    places = {"PROCID": rank, "LOCALID": rank, "NODEID": 0, "NTASKS": tasks, "NTASKS_PER_NODE": tasks, "JOB_ID": 1}
+    return {f"SLURM_{name}": str(value) for name, value in places.items()} | {"SLURM_JOB_NAME": "study"}
+
+
+def test_under_slurm_another_job_s_checkpoint_is_not_loaded(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "hpc_ckpt_1.ckpt").write_text("of another job")
+    assert study(tmp_path / "run", "trainer.max_epochs=1", environment=slurm(1)).succeeded().metrics["posts"] == 12
+
+
+def test_one_slurm_task_starts_a_rank_for_each_device(study, tmp_path):
+    run = study(tmp_path / "run", *FIVE_POSTS, *TWO, environment=slurm(1)).succeeded()
+    assert json.loads((run.folder / "run.json").read_text())["training_ranks"] == 2
+
+
+def test_two_slurm_tasks_are_the_ranks(study, alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    tasks = [study(tmp_path / "run", *FIVE_POSTS, *TWO, environment=slurm(2, rank) | address) for rank in (0, 1)]
+    run, _ = (task.succeeded() for task in tasks)
+    assert flatten(run.metrics) == pytest.approx(flatten(alone.metrics), abs=1e-4)

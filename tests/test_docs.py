@@ -1,6 +1,9 @@
 """The Python in the README and the manual runs, on the real model that it names."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from benchmarks.tables import markdown, tables_of
 from idg_lightning import Explainer
+from idg_lightning.runs.stored import StoredRun
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,8 +27,8 @@ def model():
     return MODEL
 
 
-def snippets(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+def snippets(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if snippets(page)], ids=lambda page: page.name)
@@ -34,6 +38,15 @@ def test_snippets_run(page, model, tmp_path, monkeypatch):
     for snippet in snippets(page):
         exec(snippet, names)
     assert names["e"].converged and len(names["e"].word_scores) == len(names["e"].words)
+
+
+def test_the_audit_s_commands_run_and_show_what_it_says(model, tmp_path):
+    script = "".join(snippets(ROOT / "docs" / "audit.md", "sh"))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True)
+    run = StoredRun(tmp_path / "run")
+    assert run.swaps["terms"][0]["term"] == "gay" and run.groups["toxic"]["overall"]["false_negative_rate"]["mean"] > 0
+    assert "the decision changed on" in (tmp_path / "other" / "changes.html").read_text()
 
 
 def test_not_bad_shows_its_reversal(model):
@@ -46,8 +59,12 @@ def test_not_bad_shows_its_reversal(model):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "docs" / "results").glob("*.json")), ids=lambda path: path.name)

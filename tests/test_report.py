@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import socket
 import struct
 
 import numpy as np
@@ -150,6 +151,14 @@ def test_wandb_gets_texts_on_request_and_a_run_for_each_job(study, posts, tmp_pa
     assert runs[0].run_id != runs[1].run_id and runs[0].run_group == runs[1].run_group != ""
     (table,) = sweep.folder.glob("0/wandb/offline-*/files/media/table/explanations*")
     assert {MARKUP, SPELLED} <= {row[1] for row in json.loads(table.read_text())["data"]}
+
+
+def test_with_a_login_and_no_service_the_run_goes_offline(study, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    environment = {"WANDB_API_KEY": "0" * 40, "WANDB_BASE_URL": url, "WANDB_INIT_TIMEOUT": "1"}
+    run = study(tmp_path / "run", "train=false", "logger=wandb", environment=environment).succeeded()
+    assert "cannot be used online" in run.output and "wandb sync" in run.output
 
 
 def test_the_dashboard_builds_and_needs_a_login_to_save(capsys):

@@ -16,6 +16,9 @@ from idg_lightning.errors import first_line, require_choice
 from idg_lightning.report.wandb import logged_in, upload
 from idg_lightning.runs.stored import StoredRun
 
+INIT_SECONDS = 10
+"""How long to wait for the service, unless WANDB_INIT_TIMEOUT says. Its own 90 would stall each job of a cluster."""
+
 
 class WandbUpload(Callback):
     """Uploads what `Evaluate` and `Report` made, in a Trainer whose logger is a `WandbLogger`."""
@@ -46,6 +49,7 @@ class WandbSettings:
     def logger(self, config: dict[str, Any], folder: Path, sweep: Path | None) -> Iterator[WandbLogger]:
         """Never prompts: with no login, or no service, the run is kept offline."""
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+        os.environ.setdefault("WANDB_INIT_TIMEOUT", str(INIT_SECONDS))
         import wandb
 
         options = {

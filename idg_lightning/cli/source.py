@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from idg_lightning.classes import DataClasses
 from idg_lightning.cli.arguments import COLUMN_ROLES
 from idg_lightning.data import files
+from idg_lightning.data.cells import with_line_feeds
 from idg_lightning.data.corpus import Corpus, Post, fingerprint
 from idg_lightning.data.labels import ScoresAsLabels
 from idg_lightning.errors import UserError
@@ -70,7 +71,7 @@ def _of_file(options: Namespace) -> Source:
 
 def _typed_corpus(options: Namespace) -> Corpus:
     if options.texts == ["-"]:
-        return files.from_rows([(row, {"text": line.rstrip("\r\n")}) for row, line in enumerate(sys.stdin, 1)], "stdin")
+        return files.from_rows([(row, {"text": line}) for row, line in enumerate(_lines_of_stdin(), 1)], "stdin")
     if options.tree:
         bracketing = Bracketing.read(options.tree)
         return Corpus({"test": [Post("text 1", bracketing.locate(options.texts[0]), tree=bracketing.tree)]}, [])
@@ -78,6 +79,15 @@ def _typed_corpus(options: Namespace) -> Corpus:
     if options.pair is not None:
         texts = [Text.pair(text, Text.split(options.pair)) for text in texts]
     return Corpus({"test": [Post(f"text {number}", text) for number, text in enumerate(texts, 1)]}, [])
+
+
+def _lines_of_stdin() -> list[str]:
+    """In UTF-8, as files are read, whatever the locale."""
+    try:
+        text = sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError("The standard input is not UTF-8 text. Convert it, as with iconv -t utf-8.") from None
+    return with_line_feeds(text).removesuffix("\n").split("\n")
 
 
 def _of_corpus(corpus: Corpus) -> Source:

@@ -1,6 +1,7 @@
 """Files fetched once into the cache."""
 
 from collections.abc import Callable
+from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -14,7 +15,9 @@ def download(url: str, name: str, is_intact: Callable[[bytes], bool], cure: str)
         try:
             with urlopen(url, timeout=10) as response:
                 content = response.read()
-        except OSError as error:
+        except IncompleteRead as error:
+            raise UserError(f"The download from {url} was cut off. Run the command again. {cure}") from error
+        except (OSError, HTTPException) as error:
             raise UserError(f"Cannot download {url} ({first_line(error)}). {cure}") from error
         if not is_intact(content):
             raise UserError(f"The download from {url} is not the expected file. {cure}")

@@ -70,8 +70,13 @@ class Study:
 
         # Not before the callbacks' claims on the folder have passed, so that a refused command changes nothing.
         describe_job = LambdaCallback(on_test_batch_start=self._describe_job_once)
+        # Under Slurm, Lightning loads any hpc_ckpt file in its root, which by default is the working directory.
         self.trainer = make_trainer(
-            settings.trainer, job.placement, [describe_job, *callbacks.values()], enable_checkpointing=False
+            settings.trainer,
+            job.placement,
+            [describe_job, *callbacks.values()],
+            enable_checkpointing=False,
+            default_root_dir=job.folder,
         )
         self.ranks = self.trainer.strategy
         self.ranks.setup_environment()

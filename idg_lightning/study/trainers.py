@@ -1,6 +1,7 @@
 """Lightning Trainers from the `trainer` settings."""
 
 import logging
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment, TorchElasticEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
@@ -84,12 +86,27 @@ def quieten_lightning() -> None:
         "smaller than the logging interval",
         "isinstance.treespec, LeafSpec",
         "find_unused_parameters=True was specified",
+        "The `srun` command is available",
     ):
         warnings.filterwarnings("ignore", f".*{message}")
 
 
+def _slurm_plugins(settings: dict[str, Any]) -> list[Any]:
+    """Slurm's tasks are the ranks only if there are several of both. Otherwise it is one machine like any other.
+
+    Lightning's own requeueing stays off: a run resumes from its folder, and Lightning's checkpoint would spoil that.
+    """
+    if not SLURMEnvironment.detect() or TorchElasticEnvironment.detect():
+        return []
+    has_one_rank = settings.get("devices") == settings.get("num_nodes", 1) == 1
+    if has_one_rank or os.environ["SLURM_NTASKS"] == "1":
+        return [LightningEnvironment()]
+    return [SLURMEnvironment(auto_requeue=False)]
+
+
 def _trainer(settings: dict[str, Any]) -> Trainer:
     try:
-        return Trainer(**{**QUIET, **settings})
-    except (MisconfigurationException, TypeError, ValueError) as error:
+        plugins = [*(settings.get("plugins") or ()), *_slurm_plugins(settings)]
+        return Trainer(**{**QUIET, **settings, "plugins": plugins})
+    except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"The trainer settings cannot be used: {first_line(error)} Change trainer.*.") from error

@@ -77,7 +77,12 @@ def fit(
         ModelCheckpoint(checkpoints, "latest", enable_version_counter=False),
     ]
     trainer = make_trainer(
-        settings.trainer, placement, callbacks, logger=logger or False, plugins=[AtomicCheckpoints()]
+        settings.trainer,
+        placement,
+        callbacks,
+        logger=logger or False,
+        plugins=[AtomicCheckpoints()],
+        default_root_dir=folder,
     )
     latest = checkpoints / "latest.ckpt"
     trainer.fit(classifier, datamodule=data, ckpt_path=latest if latest.exists() else None)

@@ -3,8 +3,8 @@ defaults:
   - _self_
 
 nodes: ${trainer.num_nodes}
-tasks_per_node: ${trainer.devices}
-gpus_per_node: ${trainer.devices}
+gpus_per_node: ${count_devices:${trainer.devices}}
+tasks_per_node: ${.gpus_per_node}
 cpus_per_task: 4
 mem_gb: 32
 timeout_min: 240
