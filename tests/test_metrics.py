@@ -223,7 +223,7 @@ def test_intervals_equal_scipy_s():
 
     values, metric = np.random.default_rng(0).exponential(size=200), Mean()
     computed(metric, *values[:, None])
-    theirs = stats.bootstrap([values], np.mean, method="percentile", rng=0).confidence_interval
+    theirs = stats.bootstrap([values], np.mean, method="percentile", random_state=0).confidence_interval
     ours = intervals(metric.resample(), 200)["mean"]
     assert ours == pytest.approx({"mean": values.mean(), "low": theirs.low, "high": theirs.high, "n": 200}, abs=0.02)
 

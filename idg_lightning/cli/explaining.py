@@ -108,7 +108,7 @@ def _explain(
                 elif options.json:
                     print(dump(explanation.to_dict()).decode(), end="", flush=True)
                 elif prints_results:
-                    console.print(end="\n" if counts["all"] else "")
+                    console.line(1 if counts["all"] else 0)
                     print_view(explanation.view(), console, options.all_phrases)
                 counts.update(all=1, cut=outcome.encoded.is_cut, failed=explanation is None)
                 cautions.add(outcome)
