@@ -68,14 +68,16 @@ def stanza_options(tmp_path_factory):
     """For a real Stanza pipeline, whose tagger and parser have random weights."""
     from stanza.models import constituency_parser, tagger
     from stanza.models.common.foundation_cache import FoundationCache
-    from stanza.models.common.pretrain import Pretrain
+    from stanza.models.common.pretrain import PretrainedWordVocab
     from stanza.models.constituency import parser_training, tree_reader
     from stanza.models.constituency.parse_transitions import OpenConstituent
 
     folder = tmp_path_factory.mktemp("stanza")
     vectors, sentences = str(folder / "vectors.pt"), folder / "sentences.conllu"
-    (folder / "vectors.txt").write_text("3 2\nthey 0.1 0.9\nreally -0.4 0.2\nleft 0.7 -0.3\n")
-    Pretrain(vectors, str(folder / "vectors.txt")).load()
+    vocabulary = PretrainedWordVocab(["they", "really", "left"])
+    embeddings = torch.randn(len(vocabulary), 8, generator=torch.Generator().manual_seed(0))
+    # As Pretrain saves it. That class's arguments differ between Stanza's releases.
+    torch.save({"vocab": vocabulary.state_dict(), "emb": embeddings}, vectors, _use_new_zipfile_serialization=False)
     sentences.write_text(f"{CONLLU}\n" * 8)
     shared = ["--wordvec_pretrain_file", vectors, "--lang", "en", "--shorthand", "en_tiny", "--save_dir", str(folder)]
     training = [
