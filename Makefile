@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 TORCH_CPU := https://download.pytorch.org/whl/cpu
 
@@ -33,16 +33,16 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks $(MODEL) $(ARGS)
 
 # On Linux, PyPI's torch brings gigabytes of GPU libraries. If the CPU build cannot be had, that one is taken after all.
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
 	if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
 	  $(BIN)/python -m pip install --quiet --no-deps --retries 1 --index-url $(TORCH_CPU) --constraint constraints.txt torch || true; \
 	fi
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.installed-dev: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed

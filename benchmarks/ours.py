@@ -2,6 +2,7 @@
 
 import gc
 import warnings
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
@@ -85,6 +86,6 @@ def train(work: Work, corpus: Corpus) -> Result:
     starts: list[float] = []
     at_each_epoch = LambdaCallback(on_train_epoch_start=lambda *_: starts.append(perf_counter()))
     quiet = {"enable_progress_bar": False, "enable_checkpointing": False}
-    trainer = make_trainer(settings, Placement.of(settings), [at_each_epoch], **quiet)
+    trainer = make_trainer(settings, Placement.of(settings), Path.cwd(), [at_each_epoch], **quiet)
     trainer.fit(Classifier(network, tokenizer), data.train_dataloader())
     return Result(clock(work.device) - starts[-1])

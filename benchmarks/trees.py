@@ -30,7 +30,7 @@ def main() -> None:
     gold = [brackets(one.tree, text) for one, text in zip(given, texts, strict=True)]
     backend = make_backend(*loading.load_trained(MODEL))
     for parser in (RightBranching(), Induced(), Spacy()):
-        found = list(map(brackets, parser.parse(texts, backend.word_vectors), texts))
+        found = list(map(brackets, parser.parse(texts, backend.word_vectors), texts, strict=True))
         shared = sum(len(ours & theirs) for ours, theirs in zip(found, gold, strict=True))
         print(f"{parser.name}: {2 * shared / sum(map(len, found + gold)):.3f}")
 

@@ -24,7 +24,7 @@ class Edit:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, record: Record) -> "Edit":
+    def from_dict(cls, record: Record) -> Edit:
         text = record["text"] if isinstance(record["text"], str) else tuple(record["text"])
         offsets = [(start, end) for start, end in record["offsets"]]
         return cls(record["removed"], offsets, text, record["label"], record["probability"], record["predicted"])

@@ -311,6 +311,6 @@ def _phrases(text: Text, tree: Tree, attribution: Attribution) -> list[Phrase]:
         columns.append([None] * len(tree.spans) if numbers is None else numbers.tolist())
     estimated = [False] * len(tree.spans) if attribution.estimated is None else attribution.estimated.tolist()
     starts, ends = zip(*tree.spans, strict=True)
-    offsets = list(map(text.characters, starts, ends))
+    offsets = list(map(text.characters, starts, ends, strict=True))
     strings = [text.string[first:last] for first, last in offsets]
     return list(map(Phrase._make, zip(starts, ends, strings, *columns, offsets, estimated, strict=True)))

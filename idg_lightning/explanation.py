@@ -1,5 +1,7 @@
 """The one result type."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -98,7 +100,7 @@ class Explanation:
     """The deletion that changes the decision, if one was searched for and found."""
     flip_searched: bool = False
 
-    def with_flip(self, edit: Edit | None) -> "Explanation":
+    def with_flip(self, edit: Edit | None) -> Explanation:
         return replace(self, flip=edit, flip_searched=True)
 
     @property
@@ -157,7 +159,7 @@ class Explanation:
         return {"id": self.id, **record}
 
     @classmethod
-    def from_dict(cls, record: Record) -> "Explanation":
+    def from_dict(cls, record: Record) -> Explanation:
         try:
             known = {item.name: record[item.name] for item in fields(cls) if item.name in record}
             known["offsets"] = [tuple(span) for span in record["offsets"]]
@@ -173,7 +175,7 @@ class Explanation:
         write_json(Path(path), self.to_dict())
 
     @classmethod
-    def load(cls, path: str | Path) -> "Explanation":
+    def load(cls, path: str | Path) -> Explanation:
         return cls.from_dict(read_json(Path(path)))
 
     # Showing
@@ -215,7 +217,7 @@ class Explanation:
             estimated=frozenset(node for node, phrase in enumerate(self.phrases) if phrase.estimated),
         )
 
-    def plot(self, form: str = "auto", ax: "Axes | None" = None) -> "Figure":
+    def plot(self, form: str = "auto", ax: Axes | None = None) -> Figure:
         """The shaded `text`, or the depth-balanced `tree`; by default the tree if it fits across a page.
 
         With `ax`, it is drawn there, scaled down if it must be.

@@ -34,7 +34,7 @@ def find_flips(backend: Backend, outcomes: Sequence[Outcome]) -> list[Edit | Non
     Each candidate is written out and read as a new text, so the model itself confirms the edit.
     """
     decisions = [_Decision(backend.head, outcome) for outcome in outcomes]
-    searches = list(map(_Decision.search, decisions, _relevance(backend, decisions)))
+    searches = list(map(_Decision.search, decisions, _relevance(backend, decisions), strict=True))
 
     def answer(asked: dict[int, np.ndarray]) -> list[np.ndarray]:
         _predict(backend, [(decisions[index], mask) for index, masks in asked.items() for mask in masks])

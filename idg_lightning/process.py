@@ -1,5 +1,6 @@
 """How the commands start and end. The Python API leaves the process alone."""
 
+import atexit
 import gc
 import io
 import os
@@ -30,6 +31,7 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(gc.unfreeze)  # or triton prints a page about leaked objects
 
 
 @contextmanager

@@ -1,13 +1,9 @@
 """Bringing together what each rank has computed."""
 
-from typing import TypeVar
-
 from torch import distributed
 
-Value = TypeVar("Value")
 
-
-def gather(value: Value) -> list[Value]:
+def gather[Value](value: Value) -> list[Value]:
     """Every rank's value, in rank order, on every rank. All must call it."""
     if not (distributed.is_available() and distributed.is_initialized()):
         return [value]

@@ -1,5 +1,6 @@
 import json
 import sys
+from pickle import UnpicklingError
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from idg_lightning import Explainer, UserError
 from idg_lightning.runs.trees import CachedParser
 from idg_lightning.text.brackets import Bracketing
 from idg_lightning.text.parsers import Induced, RightBranching, Spacy, Stanza
+from idg_lightning.text.parsers.stanza_files import reading_stanza_files
 from idg_lightning.text.parsers.tokenizing import Parse, TokenizingParser
 from idg_lightning.text.words import Text
 
@@ -64,6 +66,7 @@ def train_tokenizer_and_expander(folder):
 
 
 @pytest.fixture(scope="module")
+@reading_stanza_files()
 def stanza_options(tmp_path_factory):
     """For a real Stanza pipeline, whose tagger and parser have random weights."""
     from stanza.models import constituency_parser, tagger
@@ -322,3 +325,16 @@ def test_the_cache_parses_once_and_holds_no_text():
     assert parser.sentences == 2
     assert all(set(json.loads(line)) == {"format", "id", "spans"} for line in first.path.read_text().splitlines())
     assert CachedParser(Induced(), "model").path != CachedParser(Induced(), "other model").path
+
+
+def test_a_stanza_file_cannot_run_code(tmp_path):
+    class Writes:
+        def __reduce__(self):
+            return open, (str(tmp_path / "written"), "w")
+
+    torch.save({"emb": Writes()}, tmp_path / "model.pt", _use_new_zipfile_serialization=False)
+    torch_load = torch.load
+    with reading_stanza_files(), pytest.raises(UnpicklingError, match="open"):
+        torch.load(tmp_path / "model.pt", weights_only=True)
+    assert not (tmp_path / "written").exists()
+    assert torch.load is torch_load

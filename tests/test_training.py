@@ -46,11 +46,11 @@ def test_a_head_with_the_data_s_classes_is_kept_whatever_their_order(outputs, st
 
 def test_training_moves_the_row_of_the_named_class(mostly_normal):
     parts = tiny.make_classifier(labels=("normal", "hate"))
-    fit(parts, mostly_normal, trainer={"max_epochs": 25}, learning_rate=0.003)
+    torch.manual_seed(0)  # of dropout
+    fit(parts, mostly_normal, trainer={"max_epochs": 40}, learning_rate=0.003)
     trained = files.load(mostly_normal, train=True).splits["train"]
     predicted = tiny.own_logits(parts, [post.text.string for post in trained]).argmax(1)
-    pairs = zip(predicted, trained, strict=True)
-    assert sum(("normal", "hate")[index] != ("hate", "normal")[post.label] for index, post in pairs) <= 1
+    assert [("normal", "hate")[index] for index in predicted] == [("hate", "normal")[post.label] for post in trained]
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "gpt2"])

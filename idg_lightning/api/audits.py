@@ -1,5 +1,7 @@
 """Audits of a model, as pandas tables: by group, by term swaps, and against another model."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,9 +24,9 @@ if TYPE_CHECKING:
 
 
 class Comparison(NamedTuple):
-    decisions: "DataFrame"
+    decisions: DataFrame
     """A row for each text whose decision flipped."""
-    words: "DataFrame"
+    words: DataFrame
     """A row for each word, with its mean push in each run. Those that moved most come first."""
     findings: list[str]
 
@@ -38,7 +40,7 @@ def compare_groups(
     classes: Sequence[str] | None = None,
     positive: str | None = None,
     positive_output: str | None = None,
-) -> "DataFrame":
+) -> DataFrame:
     """A row for each class (`label`), `group` and `metric`, with its `mean`, `low`, `high` and `n`.
 
     Each text has a group, a list of groups, or None. Without `labels`, the one metric is the share `flagged`. With them
@@ -73,7 +75,7 @@ def swap_terms(
     terms: Iterable[str],
     target: Target = None,
     progress: bool | None = None,
-) -> "DataFrame":
+) -> DataFrame:
     """Put each term in the others' places in `texts`, and rank the terms by how much they raise the probability.
 
     A row has a term's `effect`, the `low` and `high` ends of its 95% interval over `texts` texts, and an `example`.

@@ -88,7 +88,7 @@ class Explainer:
     @classmethod
     def from_pretrained(
         cls, name: str | Path, method: str | Method = "idg", parser: str | Parser | None = None, **options: Any
-    ) -> "Explainer":
+    ) -> Explainer:
         """Load a fine-tuned classifier by its Hugging Face name or folder, on a GPU if there is one."""
         if is_pipeline(name):
             return cls(name, None, method, parser, **options)
@@ -107,7 +107,7 @@ class Explainer:
         mask_token: str | None = None,
         language: str = "en",
         **options: Any,
-    ) -> "Explainer":
+    ) -> Explainer:
         """Explain any function from a list of texts to their probabilities (texts, labels), without gradients.
 
         Args:
@@ -211,7 +211,8 @@ class Explainer:
                 raise PartlyExplained(message_about(place, len(outcomes), f"Cannot explain the text: {cause}"), done)
         explanations = [outcome.explanations[self.method] for outcome in outcomes]
         if flip:
-            return Explanations(map(Explanation.with_flip, explanations, self._search_flips(outcomes, progress)))
+            edits = self._search_flips(outcomes, progress)
+            return Explanations(map(Explanation.with_flip, explanations, edits, strict=True))
         return Explanations(explanations)
 
     def _request(self, string: Input, target: Any, tree: str | None) -> Request:

@@ -1,5 +1,7 @@
 """Explanations as a pandas DataFrame."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +31,7 @@ COLUMNS = {
 }
 
 
-def to_frame(explanations: Explanation | Iterable[Explanation], level: str = "word") -> "DataFrame":
+def to_frame(explanations: Explanation | Iterable[Explanation], level: str = "word") -> DataFrame:
     """A row for each `word`, `phrase` (every tree node) or `text`.
 
     `text_index` is the explanation's place in the list. A word's `start` and `end` count characters; a phrase's count

@@ -1,5 +1,7 @@
 """What `evaluate` returns."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import StringIO
@@ -33,7 +35,7 @@ class Results:
         """By method and metric: the `mean`, and the `low` and `high` ends of its 95% interval over `n` texts."""
         return self.metrics["methods"]
 
-    def to_frame(self, intervals: bool = False) -> "DataFrame":
+    def to_frame(self, intervals: bool = False) -> DataFrame:
         """The means, with a row a method and a column a headline metric.
 
         With `intervals`, a row for each method and metric, with `mean`, `low`, `high` and `n`.
@@ -58,7 +60,7 @@ class Results:
         names = metrics or headline_metrics(self.methods.values())
         return latex_table(self.methods, names, intervals, unranked=self.metrics["supervised"])
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A panel for each headline metric, with each method's mean and interval."""
         from idg_lightning.draw.style import style
         from idg_lightning.report.method_figures import of_methods

@@ -69,7 +69,7 @@ class AnswerNetwork(Network):
         return inputs
 
     def _answer_logits(self, states: torch.Tensor) -> torch.Tensor:
-        last = states[np.arange(len(states)), self._last_tokens][:, None]  # (rows, 1, dimensions)
+        last = states[torch.arange(len(states)), torch.from_numpy(self._last_tokens)][:, None]  # (rows, 1, dimensions)
         if type(self.output_layer) is not torch.nn.Linear:  # such as one with an adapter
             whole = self._own_output(last)
             return whole if self._with_vocabulary else whole[:, :, self.answer_ids]

@@ -67,7 +67,7 @@ class Backend(ABC):
         """The places of those that it reads as its unknown token, wholly or in part."""
         return []
 
-    def for_data(self, data: DataClasses, positive_output: str | None = None) -> "Backend":
+    def for_data(self, data: DataClasses, positive_output: str | None = None) -> Backend:
         """The same model, with its classes matched to a data set's. This backend stays as it is."""
         matched = copy(self)
         matched.head = rematch(self.head, data, positive_output)
@@ -77,7 +77,7 @@ class Backend(ABC):
         if removal not in self.removals:
             raise UserError(f"removal={removal} needs a {removal} token, and this model has none. Use removal=delete.")
 
-    def with_gradients(self, user: str) -> "GradientBackend":
+    def with_gradients(self, user: str) -> GradientBackend:
         """This backend, if it can give `user` what is inside the model."""
         if not isinstance(self, GradientBackend):
             raise UserError(
@@ -90,7 +90,7 @@ class Backend(ABC):
         """What decides how a text is read, beyond the model and its length limit."""
         return {}
 
-    def with_full_range(self) -> "Backend":
+    def with_full_range(self) -> Backend:
         """The same model for work that overflowed fp16. This backend, unless it computes in that format."""
         return self
 

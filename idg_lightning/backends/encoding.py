@@ -32,7 +32,7 @@ class Window(NamedTuple):
     words: Span
     own_words: Span
     """Those that lie more centrally here than in any other window."""
-    encoded: "Encoded"
+    encoded: Encoded
 
 
 class Leftover(NamedTuple):
@@ -66,7 +66,7 @@ class Encoded:
     """Why the model cannot read the text, which then has no tokens."""
 
     @classmethod
-    def unreadable(cls, text: Text, fault: str) -> "Encoded":
+    def unreadable(cls, text: Text, fault: str) -> Encoded:
         nothing = np.zeros(0, np.int64)
         return cls(text, nothing, None, nothing, len(text), fault=fault)
 
@@ -90,7 +90,7 @@ class Encoded:
         inside = self.in_word
         return np.bincount(self.word_of_token[inside], per_token[inside], self.n_seen).astype(float)
 
-    def with_tokens(self, tokens: np.ndarray | slice) -> "Encoded":
+    def with_tokens(self, tokens: np.ndarray | slice) -> Encoded:
         type_ids = None if self.type_ids is None else self.type_ids[tokens]
         return replace(self, ids=self.ids[tokens], type_ids=type_ids, word_of_token=self.word_of_token[tokens])
 

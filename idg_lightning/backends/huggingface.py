@@ -73,7 +73,7 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
         self.exact.tune()
         self.fast.tune()
 
-    def with_full_range(self) -> "HuggingFaceBackend":
+    def with_full_range(self) -> HuggingFaceBackend:
         if self.precision != "fp16":
             return self
         wide = copy(self)
@@ -209,7 +209,7 @@ class HuggingFaceBackend(TransformerBackend, GradientBackend):
                 embeddings = network.embed(tokens.contents).requires_grad_()
                 logits = network.logits(tokens, embeddings)
                 (gradients,) = torch.autograd.grad(logits[:, 0].sum(), embeddings)  # the backward pass must run too
-        except (CannotSubstitute, torch.OutOfMemoryError):
+        except CannotSubstitute, torch.OutOfMemoryError:
             raise
         except Exception as error:  # each architecture raises its own
             raise CannotSubstitute(

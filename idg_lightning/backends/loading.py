@@ -65,7 +65,7 @@ def gives_scores(name: str, activation: str | None) -> bool:
         return activation == "none"
     try:
         return AutoConfig.from_pretrained(name, trust_remote_code=False).problem_type == "regression"
-    except (OSError, ValueError):  # loading the model will say what is wrong
+    except OSError, ValueError:  # loading the model will say what is wrong
         return False
 
 

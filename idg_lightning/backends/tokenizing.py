@@ -1,7 +1,7 @@
 """A tokenizer's own output for a text or a pair, with each token's characters."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import batched, chain, groupby
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ TEXTS_A_CALL = 256
 
 
 def encode(tokenizer: Tokenizer, texts: Sequence[Text], max_length: int | None) -> list[Encoded]:
-    return list(map(join_tokens_to_words, texts, tokenize(tokenizer, texts, max_length)))
+    return list(map(join_tokens_to_words, texts, tokenize(tokenizer, texts, max_length), strict=True))
 
 
 def tokenize(
@@ -22,7 +22,7 @@ def tokenize(
 ) -> Iterator[Tokens]:
     """A pair goes in as two arguments, so that it gets the model's own separators and token types."""
     for _, alike in groupby(texts, lambda text: text.is_pair):
-        while batch := list(islice(alike, TEXTS_A_CALL)):
+        for batch in batched(alike, TEXTS_A_CALL, strict=False):
             output = tokenizer(
                 *map(list, zip(*(text.strings() for text in batch), strict=True)),
                 truncation=max_length is not None,

@@ -20,7 +20,7 @@ class TokenBatch:
     lengths: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[Encoded]) -> "TokenBatch":
+    def of(cls, texts: Sequence[Encoded]) -> TokenBatch:
         ids = stack([text.ids[None] for text in texts])
         type_ids = [text.type_ids[None] for text in texts if text.type_ids is not None]
         return cls(ids, ids, stack(type_ids) if type_ids else None, np.array([len(text.ids) for text in texts]))
@@ -29,7 +29,7 @@ class TokenBatch:
     def attended(self) -> np.ndarray:
         return np.arange(self.ids.shape[1]) < self.lengths[:, None]
 
-    def take(self, rows: np.ndarray | list[int]) -> "TokenBatch":
+    def take(self, rows: np.ndarray | list[int]) -> TokenBatch:
         """These rows, no wider than the longest of them."""
         lengths = self.lengths[rows]
         width = lengths.max()
@@ -38,7 +38,7 @@ class TokenBatch:
 
     def select(
         self, rows: np.ndarray, present: np.ndarray, filler: int = 0, filled: np.ndarray | None = None
-    ) -> "TokenBatch":
+    ) -> TokenBatch:
         """These `rows`, each with its `present` tokens (rows, tokens) closed up.
 
         Those that are also `filled` hold `filler`, and so does the one token that an empty row gets.

@@ -106,7 +106,7 @@ class TransformerBackend(Backend):
                 window_masks.append(distinct)
                 by_window.append(n_rows + row_of_own)
                 n_rows += len(distinct)
-            row_of_mask.append(np.array(by_window))
+            row_of_mask.append(torch.from_numpy(np.array(by_window)))
         outputs = self._masked_outputs(windows, window_masks, removal)
         return torch.cat([self._pooled(outputs[own]) for own in row_of_mask]).numpy()
 

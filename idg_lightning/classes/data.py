@@ -20,7 +20,7 @@ class DataClasses:
     shares: tuple[str, ...] = ()
     """Columns of numbers between 0 and 1."""
 
-    def with_positive(self, name: str | None) -> "DataClasses":
+    def with_positive(self, name: str | None) -> DataClasses:
         """`name` is one of these classes, in any letter case, or else one of the model's."""
         if name is None:
             return self

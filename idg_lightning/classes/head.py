@@ -1,5 +1,7 @@
 """What a model's logits mean: its classes, their probabilities, and what it decides."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import log
@@ -145,7 +147,7 @@ class Head:
 
     # Logits
 
-    def logits(self, raw: "Tensor") -> "Tensor":
+    def logits(self, raw: Tensor) -> Tensor:
         """The model's outputs (rows, outputs) in the order of the classes (rows, classes)."""
         logits = raw[:, list(self.columns)]
         if NO_OUTPUT in self.columns:
@@ -153,13 +155,13 @@ class Head:
             logits[:, self.columns.index(NO_OUTPUT)] = -logits[:, others].amax(1)  # 1 - sigmoid(z) = sigmoid(-z)
         return logits
 
-    def probabilities(self, logits: "Tensor") -> "Tensor":
+    def probabilities(self, logits: Tensor) -> Tensor:
         """For a regression head, its scores as they are."""
         if self.regression:
             return logits
         return logits.sigmoid() if self.sigmoid else logits.softmax(-1)
 
-    def output(self, logits: "Tensor", targets: "Tensor", kind: str) -> "Tensor":
+    def output(self, logits: Tensor, targets: Tensor, kind: str) -> Tensor:
         """The explained output (rows,) of each row's target class; `kind` is one of `choices.OUTPUTS`."""
         targets = targets.expand(len(logits))[:, None]
         if kind == "probability":

@@ -1,5 +1,7 @@
 """One decision for a long text, from the logits of its windows."""
 
+from __future__ import annotations  # so that inspect.signature needs no TYPE_CHECKING import
+
 from typing import TYPE_CHECKING
 
 from idg_lightning.classes.head import Head
@@ -19,7 +21,7 @@ def choose_pooling(head: Head, windows: bool | str) -> str:
     return str(windows)
 
 
-def pool(head: Head, outputs: "Tensor", pooling: str) -> "Tensor":
+def pool(head: Head, outputs: Tensor, pooling: str) -> Tensor:
     """From the model's outputs (windows, rows, outputs) to (rows, outputs).
 
     A softmax's logits mean something only together, so its `max` is the whole row of the most alarming window.

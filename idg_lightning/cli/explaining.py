@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable
+from itertools import batched
 
 from rich.console import Console
 
@@ -12,7 +12,6 @@ from idg_lightning.cli.further import explain_other_classes, flips_of
 from idg_lightning.cli.loading import load_engine
 from idg_lightning.cli.messages import tell
 from idg_lightning.cli.source import Source
-from idg_lightning.data.corpus import Post
 from idg_lightning.draw.terminal import print_view
 from idg_lightning.engine import Engine
 from idg_lightning.evaluation.posts import NO_CACHE, Cache, ExplainedPost, check_targets, explain_posts
@@ -93,7 +92,7 @@ def _explain(
     cautions = Cautions(engine.backend, "--max-length")
     prints_results = options.json or not options.folder
     with progress_bar(source.n_posts, "Explaining", False if prints_results and console.is_terminal else None) as bar:
-        for batch in _batches(source.posts(), engine.backend.posts_at_once):
+        for batch in batched(source.posts(), engine.backend.posts_at_once, strict=False):
             done = explain_posts(engine, batch, "test", options.target, cache)
             edits = flips_of(engine, done, run) if options.flip else {}
             if run and options.each_class:
@@ -118,8 +117,3 @@ def _explain(
     for sentence in cautions.sentences():
         tell(sentence)
     return counts
-
-
-def _batches(posts: Iterator[Post], size: int) -> Iterator[list[Post]]:
-    while batch := list(islice(posts, size)):
-        yield batch

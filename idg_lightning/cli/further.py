@@ -16,8 +16,8 @@ def flips_of(engine: Engine, posts: Sequence[ExplainedPost], run: Run | None) ->
     edits = {}
     lacking = {}
     for one in posts:
-        if run and (record := run.flips.get(one.post.id)):
-            edits[one.post.id] = record["flip"] and Edit.from_dict(record["flip"])
+        if run and one.post.id in run.flips:
+            edits[one.post.id] = run.flip(one.post.id)
         elif one.outcome.explanations:
             lacking[one.post.id] = one.outcome
     found = dict(zip(lacking, find_flips(engine.backend, list(lacking.values())), strict=True)) if lacking else {}

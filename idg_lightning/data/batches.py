@@ -46,7 +46,7 @@ class Batch:
     def posts(self) -> list[Post]:
         return [self.part.posts[position] for position in self.positions]
 
-    def to(self, device: torch.device, **options: Any) -> "Batch":
+    def to(self, device: torch.device, **options: Any) -> Batch:
         """Lightning would otherwise walk into every post of the part."""
         inputs = self.inputs and {name: tensor.to(device, **options) for name, tensor in self.inputs.items()}
         labels = self.labels.to(device, **options)

@@ -38,7 +38,7 @@ class Post:
     groups: tuple[str, ...] = ()
     """From a file's group column."""
 
-    def with_words(self, text: Text) -> "Post":
+    def with_words(self, text: Text) -> Post:
         """This post, where `text` is its string with some words joined or left out."""
         if text == self.text:
             return self

@@ -32,7 +32,7 @@ def _listed(cell: Any) -> list[str]:
     if isinstance(cell, str) and cell.lstrip().startswith(("['", '["')):
         try:
             cell = ast.literal_eval(cell.strip())
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             return [cell]
     quotes = cell if isinstance(cell, list) else [cell]
     return [plain(quote) for quote in quotes if plain(quote)]

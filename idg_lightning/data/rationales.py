@@ -42,7 +42,7 @@ def read_numbers(cell: Any) -> list[Any] | None:
         if all(isinstance(item, list) for item in items):
             return [list(map(_number, item)) for item in items]
         return list(map(_number, items))
-    except (ValueError, TypeError, KeyError, SyntaxError):
+    except ValueError, TypeError, KeyError, SyntaxError:
         return None
 
 

@@ -56,7 +56,7 @@ def _installed() -> list[font_manager.FontEntry]:
     for path in sorted(font_manager.findSystemFonts()):
         try:
             entry = font_manager.ttfFontProperty(FT2Font(path))
-        except (OSError, RuntimeError):  # such as a font of bitmaps, which matplotlib cannot draw
+        except OSError, RuntimeError:  # such as a font of bitmaps, which matplotlib cannot draw
             continue
         if "LastResort" not in entry.name.replace(" ", ""):  # it has boxes for all
             entries.append(entry)

@@ -62,7 +62,7 @@ class Evaluation:
                 limits = search_limits(backend, explained, probabilities, self.protocol, cache)
             self._score(position, explained, probabilities, limits)
 
-    def merge(self, other: "Evaluation") -> None:
+    def merge(self, other: Evaluation) -> None:
         self.scores.merge(other.scores)
         for split, predictions in other.predictions.items():
             self.predictions[split] += predictions

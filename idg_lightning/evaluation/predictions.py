@@ -24,7 +24,7 @@ class Prediction(NamedTuple):
     groups: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, post: Post, probabilities: Sequence[float], head: Head, is_cut: bool = False) -> "Prediction":
+    def of(cls, post: Post, probabilities: Sequence[float], head: Head, is_cut: bool = False) -> Prediction:
         truth = head.truth(post.label, post.flags)
         return cls(post.id, probabilities, truth, post.communities, is_cut, post.groups)
 

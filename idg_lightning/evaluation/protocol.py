@@ -37,7 +37,7 @@ class EvaluationProtocol:
         """How many words the rank-based and the span metrics select; None for their own rules."""
         return HATEXPLAIN_TOP_WORDS if self.name == "hatexplain" else None
 
-    def for_backend(self, backend: Backend) -> "EvaluationProtocol":
+    def for_backend(self, backend: Backend) -> EvaluationProtocol:
         """`auto` is the pad token, or deletion for a model that has none to use."""
         if self.removal == "auto":
             return replace(self, removal="pad" if "pad" in backend.removals else "delete")

@@ -102,7 +102,7 @@ class MethodScores:
             labels = np.array([post.phrase_labels[phrase.start, phrase.end] for phrase in labelled])
             metric(PhraseAgreement).update(leanings, labels)
 
-    def merge(self, other: "MethodScores") -> None:
+    def merge(self, other: MethodScores) -> None:
         self.supervised |= other.supervised
         for key, metric in other.metrics.items():
             self._metric(key).merge_state(metric)

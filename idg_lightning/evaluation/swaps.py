@@ -1,7 +1,7 @@
 """How much each of some terms moves a model, where it stands in the others' place in the user's own texts."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import batched, islice
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -79,7 +79,7 @@ def _outcomes(
 ) -> Iterator[tuple[_Slot, list[Outcome]]]:
     """For each slot, with each term in it."""
     numbered = enumerate(texts)
-    while batch := list(islice(numbered, engine.backend.posts_at_once)):
+    for batch in batched(numbered, engine.backend.posts_at_once, strict=False):
         slots = [_Slot(position, text, term) for position, text in batch for term in terms.found_in(text)]
         requests = [Request(terms.swap(slot.text, slot.term, new)) for slot in slots for new in terms.terms]
         outcomes = iter(engine.predict(requests) if requests else [])

@@ -43,7 +43,7 @@ class Attribution:
         return bool(np.isfinite(np.concatenate([self.scores, self.word_scores(tree), [self.error or 0]])).all())
 
     @classmethod
-    def of_words(cls, word_scores: Sequence[float] | np.ndarray, tree: Tree, **details: Any) -> "Attribution":
+    def of_words(cls, word_scores: Sequence[float] | np.ndarray, tree: Tree, **details: Any) -> Attribution:
         """For a method that scores words alone: a phrase scores their sum."""
         if np.shape(word_scores) != (tree.n_words,):
             raise UserError(f"A method gave {np.size(word_scores)} scores for {tree.n_words} words. Give one a word.")

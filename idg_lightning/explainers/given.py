@@ -62,7 +62,7 @@ def to_word_scores(name: str, scores: Sequence[Any], texts: Sequence[Encoded]) -
 def _numbers(where: str, scores: Any) -> np.ndarray:
     try:
         array = np.array(scores.tolist() if hasattr(scores, "tolist") else scores, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise UserError(f"{where} is not a list of numbers, nor of (start, end, score). Give one of those.") from None
     if not np.isfinite(array).all():
         raise UserError(f"{where} holds NaN or infinity. Give 0 for a word without a score.")

@@ -72,7 +72,7 @@ class Interaction(MaskMethod):
                 Budget(case.encoded, "pad", self.passes * case.budget_share, budget.spent)
                 for case, budget in zip(cases, budgets, strict=True)
             ]
-            searches = list(map(_correct_words, attributions, budgets))
+            searches = list(map(_correct_words, attributions, budgets, strict=True))
             in_lockstep(backend, cases, searches, "pad", self.output)
         for case, attribution, budget in zip(cases, attributions, budgets, strict=True):
             attribution.words *= case.encoded.has_token

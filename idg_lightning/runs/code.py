@@ -118,7 +118,9 @@ def _names(code: CodeType, operation: str) -> set[str]:
 
 def _is_written(member: object) -> bool:
     """Of the double-underscore members, those that Python and `dataclass` do not make up."""
-    return isinstance(member, FunctionType) and inspect.unwrap(member).__code__.co_filename != "<string>"
+    if not isinstance(member, FunctionType) or member.__name__ == "__annotate__":
+        return False
+    return inspect.unwrap(member).__code__.co_filename != "<string>"
 
 
 def _frozen(container: list[Any] | dict[Any, Any] | set[Any]) -> tuple[Any, ...] | frozenset[Any]:

@@ -85,7 +85,7 @@ class Explaining:
     methods: dict[str, Record]
 
     @classmethod
-    def of(cls, engine: Engine, weights: str, target: str | int | None) -> "Explaining":
+    def of(cls, engine: Engine, weights: str, target: str | int | None) -> Explaining:
         backend = engine.backend
         head = backend.head
         return cls(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from idg_lightning.edit import Edit
 from idg_lightning.errors import UserError
 from idg_lightning.explanation import Explanation
 from idg_lightning.formats import Record, read_json, write_json
@@ -56,6 +57,11 @@ class Run:
     @property
     def flips(self) -> Journal:
         return self.journal("flips")
+
+    def flip(self, post_id: str) -> Edit | None:
+        """Of a post in `flips`. None if the search found none."""
+        record = self.flips[post_id]["flip"]
+        return record and Edit.from_dict(record)
 
     def read(self, name: str) -> Record:
         """A JSON file of the run; empty if it was not written."""

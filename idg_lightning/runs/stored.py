@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from idg_lightning.edit import Edit
 from idg_lightning.errors import UserError
 from idg_lightning.evaluation.results import GroupScores, Metrics
 from idg_lightning.evaluation.swaps import Swaps
@@ -92,10 +91,8 @@ class StoredRun:
         return not self.head.softmax or self.settings["methods"][method].get("output") != "logit"
 
     def _with_flip(self, explanation: Explanation) -> Explanation:
-        record = self.run.flips.get(str(explanation.id))
-        if record is None:
-            return explanation
-        return explanation.with_flip(record["flip"] and Edit.from_dict(record["flip"]))
+        post_id = str(explanation.id)
+        return explanation.with_flip(self.run.flip(post_id)) if post_id in self.run.flips else explanation
 
     def left_out(self) -> dict[str, str]:
         """Why each row gave no post, and why each method failed on a post."""

@@ -22,6 +22,6 @@ class Case:
     masked_logits: dict[str, dict[bytes, bytes]] = field(default_factory=dict)
     """By removal and mask, as the bytes of a float64 row."""
 
-    def afresh(self) -> "Case":
+    def afresh(self) -> Case:
         """Without the work so far."""
         return Case(self.encoded, self.target, self.id, self.budget_share)

@@ -8,7 +8,7 @@ import torch
 
 from idg_lightning.backends.base import Backend
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.searches import Result, Search, in_rounds
+from idg_lightning.scoring.searches import Search, in_rounds
 
 
 def masked_outputs(
@@ -28,7 +28,7 @@ def masked_outputs(
     return [outputs[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]
 
 
-def in_lockstep(
+def in_lockstep[Result](
     backend: Backend, cases: Sequence[Case], searches: Sequence[Search[Result]], removal: str, output: str
 ) -> list[Result]:
     """Run each case's search, a round of all at a time, so that their masks share batches."""

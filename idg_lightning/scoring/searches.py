@@ -1,16 +1,14 @@
 """Work on one text that asks the model in rounds, written so that many texts' rounds can share batches."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-Result = TypeVar("Result")
-Search = Generator[np.ndarray, np.ndarray, Result]
+type Search[Result] = Generator[np.ndarray, np.ndarray, Result]
 """It yields masks, is sent the outputs under them, and in the end returns its result."""
 
 
-def in_rounds(
+def in_rounds[Result](
     searches: Sequence[Search[Result]], answer: Callable[[dict[int, np.ndarray]], Iterable[np.ndarray]]
 ) -> list[Result]:
     """Run a round of all at a time. `answer` takes their masks by their places in `searches`, and gives the outputs."""

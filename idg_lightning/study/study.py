@@ -74,9 +74,9 @@ class Study:
         self.trainer = make_trainer(
             settings.trainer,
             job.placement,
+            job.folder,
             [describe_job, *callbacks.values()],
             enable_checkpointing=False,
-            default_root_dir=job.folder,
         )
         self.ranks = self.trainer.strategy
         self.ranks.setup_environment()

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -48,7 +49,7 @@ class Placement:
     """0 if one process is enough, or if torchrun or Slurm has started the ranks."""
 
     @classmethod
-    def of(cls, settings: dict[str, Any]) -> "Placement":
+    def of(cls, settings: dict[str, Any]) -> Placement:
         """Lightning resolves `auto` and the cluster's variables only in a Trainer, so one is made to be asked."""
         trainer = _trainer({**settings, "precision": 32, "callbacks": None})
         strategy: Any = trainer.strategy
@@ -61,9 +62,9 @@ class Placement:
 
 
 def make_trainer(
-    settings: dict[str, Any], placement: Placement, callbacks: Sequence[Callback], **options: Any
+    settings: dict[str, Any], placement: Placement, folder: Path, callbacks: Sequence[Callback], **options: Any
 ) -> Trainer:
-    settings = {**settings, **options}
+    settings = {"default_root_dir": folder, **settings, **options}
     own_callbacks = [build(callback) for callback in settings.pop("callbacks", ())]
     progress = [Progress()] if settings.get("enable_progress_bar", True) else []
     if settings["precision"] == "auto":

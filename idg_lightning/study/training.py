@@ -79,10 +79,10 @@ def fit(
     trainer = make_trainer(
         settings.trainer,
         placement,
+        folder,
         callbacks,
         logger=logger or False,
         plugins=[AtomicCheckpoints()],
-        default_root_dir=folder,
     )
     latest = checkpoints / "latest.ckpt"
     trainer.fit(classifier, datamodule=data, ckpt_path=latest if latest.exists() else None)

@@ -20,7 +20,7 @@ class Bracketing:
     labels: dict[Span, str]
 
     @classmethod
-    def read(cls, source: str) -> "Bracketing":
+    def read(cls, source: str) -> Bracketing:
         """What follows an opening bracket without a space is a label, not a word.
 
         >>> Bracketing.read("(S (NP The plot) (VP thins))").labels

@@ -22,7 +22,7 @@ class Tree:
     parents: tuple[int, ...]
 
     @classmethod
-    def over(cls, n_words: int, phrases: Iterable[Span] = ()) -> "Tree":
+    def over(cls, n_words: int, phrases: Iterable[Span] = ()) -> Tree:
         """Add the words and one root to `phrases`. A unary chain becomes one node.
 
         >>> Tree.over(3, [(1, 3), (1, 3)]).spans
@@ -79,13 +79,13 @@ class Tree:
         surplus[self.leaves] = 0
         return surplus
 
-    def part(self, start: int, end: int) -> "Tree":
+    def part(self, start: int, end: int) -> Tree:
         """The tree over these words alone. A phrase that reaches past them is cut short."""
         inside = [(max(a, start) - start, min(b, end) - start) for a, b in self.spans if a < end and start < b]
         return Tree.over(end - start, inside)
 
     @classmethod
-    def join(cls, trees: Sequence["Tree"]) -> "Tree":
+    def join(cls, trees: Sequence[Tree]) -> Tree:
         """One root over the trees of texts that follow each other."""
         if len(trees) == 1:
             return trees[0]

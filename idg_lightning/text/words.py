@@ -49,7 +49,7 @@ class Text:
     """For a pair, the character at which its second text starts. A line break stands before it."""
 
     @classmethod
-    def split(cls, string: str) -> "Text":
+    def split(cls, string: str) -> Text:
         """Find the words of raw text. Scripts written without spaces give one word a character.
 
         >>> Text.split("It isn't ((( bad ))), [SEP] 🙂").words
@@ -64,7 +64,7 @@ class Text:
         return cls(string, tuple(match.span() for match in _WORD.finditer(string)))
 
     @classmethod
-    def join(cls, words: Sequence[str]) -> "Text":
+    def join(cls, words: Sequence[str]) -> Text:
         """Keep a data set's own words, with one space between them."""
         spans = []
         start = 0
@@ -74,7 +74,7 @@ class Text:
         return cls(" ".join(words), tuple(spans))
 
     @classmethod
-    def pair(cls, first: "Text", second: "Text") -> "Text":
+    def pair(cls, first: Text, second: Text) -> Text:
         offset = len(first.string) + 1
         second_spans = [(start + offset, end + offset) for start, end in second.spans]
         return cls(f"{first.string}\n{second.string}", (*first.spans, *second_spans), offset)
@@ -93,7 +93,7 @@ class Text:
     def phrase(self, start: int, end: int) -> str:
         return self.string[slice(*self.characters(start, end))]
 
-    def part(self, start: int, end: int) -> "Text":
+    def part(self, start: int, end: int) -> Text:
         """These words as a text of their own."""
         offset = self.spans[start][0]
         return Text(self.phrase(start, end), tuple((a - offset, b - offset) for a, b in self.spans[start:end]))

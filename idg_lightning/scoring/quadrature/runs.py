@@ -25,20 +25,20 @@ class Runs:
     sizes: np.ndarray
 
     @classmethod
-    def blank(cls, paths_and_words: tuple[int, ...], n_runs: int) -> "Runs":
+    def blank(cls, paths_and_words: tuple[int, ...], n_runs: int) -> Runs:
         n_paths, n_words = paths_and_words
         by_run = n_paths, n_runs
         by_word = n_paths, n_runs, n_words
         return cls(np.zeros(by_run), np.zeros(by_run, bool), np.zeros(by_run), np.zeros(by_word), np.zeros(by_word))
 
-    def put(self, paths: np.ndarray, theirs: "Runs") -> None:
+    def put(self, paths: np.ndarray, theirs: Runs) -> None:
         for field in fields(self):
             getattr(self, field.name)[paths] = getattr(theirs, field.name)
 
-    def take(self, paths: np.ndarray) -> "Runs":
+    def take(self, paths: np.ndarray) -> Runs:
         return Runs(*(getattr(self, field.name)[paths] for field in fields(self)))
 
-    def followed_by(self, later: "Runs") -> "Runs":
+    def followed_by(self, later: Runs) -> Runs:
         return Runs(*(np.hstack([getattr(self, field.name), getattr(later, field.name)]) for field in fields(self)))
 
     def samples(

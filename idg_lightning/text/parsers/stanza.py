@@ -7,6 +7,7 @@ from typing import Any
 
 from idg_lightning.errors import UserError, first_line
 from idg_lightning.text.parsers.base import shifted
+from idg_lightning.text.parsers.stanza_files import reading_stanza_files
 from idg_lightning.text.parsers.tokenizing import Parse, TokenizingParser
 from idg_lightning.text.words import Span
 
@@ -70,7 +71,8 @@ class Stanza(TokenizingParser):
         if not any(name in options for name in _DEVICE_OPTIONS):
             options["device"] = self.device
         try:
-            pipeline = stanza.Pipeline(self.language, **options)
+            with reading_stanza_files():
+                pipeline = stanza.Pipeline(self.language, **options)
             if "constituency" not in pipeline.processors:
                 raise LookupError("it has none for this language")
         except Exception as error:  # network, file and language errors share no base class
