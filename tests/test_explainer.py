@@ -173,6 +173,18 @@ def test_a_text_that_overflows_fp16_is_done_again_in_fp32(method):
     assert half.explain("you fool").word_scores == pytest.approx(full.explain("you fool").word_scores, abs=0.02)
 
 
+def test_a_model_that_rounds_badly_takes_its_integral_in_fp32():
+    model, tokenizer = tiny.make_classifier()
+    offset = 32
+    with torch.no_grad():  # it cancels exactly, but leaves the values few of bf16's digits
+        for layer in model.bert.encoder.layer:
+            layer.attention.self.value.bias += offset
+            layer.attention.output.dense.bias -= offset * layer.attention.output.dense.weight.sum(1)
+    half, full = (Explainer(model, tokenizer, "ig", precision=one).explain(TEXTS[0]) for one in ("bf16", 32))
+    assert half.model_calls == full.model_calls
+    assert half.word_scores == pytest.approx(full.word_scores, abs=1e-4)
+
+
 def test_fp16_keeps_the_small_gradients_of_a_sure_model():
     model, tokenizer = tiny.make_classifier()
     with torch.no_grad():

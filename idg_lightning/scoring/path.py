@@ -13,6 +13,7 @@ from idg_lightning.scoring.baselines import baseline_vector
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.integral import Integral
 from idg_lightning.scoring.quadrature import FIRST_NODES, NOISE, Runs, Samples, gauss_legendre, round_size
+from idg_lightning.scoring.rounding import rounding_noise
 from idg_lightning.scoring.slopes import Slopes
 
 
@@ -57,7 +58,9 @@ class Paths:
 
     def __init__(self, backend: GradientBackend, cases: Sequence[Case], route: Route, by_token: bool) -> None:
         self.n_paths = len(cases)
-        self.precision = backend.precision
+        noise = rounding_noise(backend, route.baseline)
+        self.starts_in_fp32 = noise is None
+        self.noise = noise or NOISE["32"]
         self.first_nodes: np.ndarray = FIRST_NODES
         self.fixed_weights: np.ndarray | None = None
         if route.n_steps:
@@ -76,7 +79,7 @@ class Paths:
         integrals: dict[int, Integral] = {}
         weights = np.zeros((self.n_paths, 0))  # by run, of the paths that are done
         nodes = np.tile(self.first_nodes, (len(paths), 1))
-        runs = self._round(0, paths, nodes, np.full(nodes.shape, self.precision == "32"))
+        runs = self._round(0, paths, nodes, np.full(nodes.shape, self.starts_in_fp32))
         for next_round in count(1):
             n_runs = runs.nodes.shape[1]
             weights = np.pad(weights, [(0, 0), (0, n_runs - weights.shape[1])])
@@ -84,7 +87,7 @@ class Paths:
             going_on = np.zeros(len(paths), bool)
             nodes = np.zeros((len(paths), round_size(n_runs)))
             exact = np.zeros(nodes.shape, bool)
-            for rows, counted_runs, samples in runs.samples(NOISE[self.precision], self.fixed_weights):
+            for rows, counted_runs, samples in runs.samples(self.noise, self.fixed_weights):
                 with np.errstate(invalid="ignore"):  # a path that is not finite stops, and its text fails
                     errors = goal.error(samples, self.squared_lengths[paths[rows]])
                     errors[~np.isfinite(runs.outputs[rows]).all(1)] = np.nan

@@ -7,10 +7,10 @@ go where the error is, and a cubic spline through them is integrated. A gap lies
 at once, and `Runs` keeps what the model gave so far.
 """
 
-from idg_lightning.scoring.quadrature.estimate import NOISE
+from idg_lightning.scoring.quadrature.estimate import NOISE, Noise
 from idg_lightning.scoring.quadrature.refinement import round_size
 from idg_lightning.scoring.quadrature.rules import FIRST_NODES, Splines, gauss_legendre
 from idg_lightning.scoring.quadrature.runs import Runs
 from idg_lightning.scoring.quadrature.samples import Samples
 
-__all__ = ["FIRST_NODES", "NOISE", "Runs", "Samples", "Splines", "gauss_legendre", "round_size"]
+__all__ = ["FIRST_NODES", "NOISE", "Noise", "Runs", "Samples", "Splines", "gauss_legendre", "round_size"]

@@ -38,7 +38,7 @@ class Noise(NamedTuple):
 
 
 NOISE = {"32": Noise(0, 0), "bf16": Noise(0.012, 0.0005), "fp16": Noise(0.012 / 8, 0.0005 / 8)}
-"""bf16's was measured on BERT-base, and fp16 has three more bits."""
+"""The least that is assumed. bf16's was measured on BERT-base, and fp16 has three more bits."""
 
 
 def roughness_errors(splines: Splines, slopes: np.ndarray) -> np.ndarray:
