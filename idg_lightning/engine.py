@@ -24,7 +24,7 @@ from idg_lightning.text.tree import Tree
 from idg_lightning.text.words import Text
 
 FEWEST_TOKENS_AT_ONCE = 1024
-KEEPING_DIVISOR = 4
+KEEPING_DIVISOR = 8
 """Where each node's gradient is kept, this many times fewer tokens are explained together."""
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from idg_lightning.backends.encoding import NO_WORD, Encoded
-from idg_lightning.backends.tokens import TokenBatch, stack
+from idg_lightning.backends.tokens import TokenBatch, padded_rows
 
 
 def masked_rows(texts: Sequence[Encoded], masks: Sequence[np.ndarray], filler: int, delete: bool) -> TokenBatch:
@@ -17,18 +17,24 @@ def masked_rows(texts: Sequence[Encoded], masks: Sequence[np.ndarray], filler: i
     """
     texts, are_leftovers = zip(*map(_with_leftovers, texts), strict=True)
     tokens = TokenBatch.of(texts)
-    words = stack([text.word_of_token[None] for text in texts])  # (texts, tokens)
-    is_leftover = stack([own[None] for own in are_leftovers], bool)
+    words = padded_rows([text.word_of_token for text in texts])  # (texts, tokens)
+    is_leftover = padded_rows(are_leftovers)
     is_own = tokens.attended & ~is_leftover
     stays = is_leftover if delete else is_leftover | (is_own & _starts_word(words, is_own))  # when its word goes
 
     text_of_row = np.repeat(np.arange(len(texts)), [len(own) for own in masks])
-    kept_words = stack(masks, bool, spare_columns=1)
-    kept_words[:, NO_WORD] = True
-    kept = np.take_along_axis(kept_words, words[text_of_row], 1)  # (rows, tokens)
+    kept = _kept_tokens(masks, words[text_of_row])
     present = (kept & is_own[text_of_row]) | (~kept & stays[text_of_row])
     filled = None if delete else ~kept & ~is_leftover[text_of_row]
     return tokens.select(text_of_row, present, filler, filled)
+
+
+def _kept_tokens(masks: Sequence[np.ndarray], words: np.ndarray) -> np.ndarray:
+    """By row and token, like `words`: whether it is of no word, or of one that the row's mask keeps."""
+    widths = np.repeat([own.shape[1] for own in masks], [len(own) for own in masks])
+    row_starts = np.cumsum(widths) - widths
+    in_a_line = np.concatenate(masks, axis=None, dtype=bool, casting="unsafe")
+    return in_a_line.take(row_starts[:, None] + words) | (words == NO_WORD)
 
 
 def _starts_word(words: np.ndarray, is_own: np.ndarray) -> np.ndarray:

@@ -39,7 +39,7 @@ class Shortcuts:
             self.tune()
 
     def tune(self) -> None:
-        """Pack the weights, and skip the rows that a first-token head never reads in the last layer."""
+        """Pack the weights, skip the rows that a first-token head never reads in the last layer, and try padding."""
         if self.tuned:
             return
         self.tuned = True
@@ -54,6 +54,7 @@ class Shortcuts:
             if not self._agree(self.network.logits(tokens, embeddings.detach()), plain):
                 self._use_first_token_only(False)
                 self._first_token_layers = []
+        _ = self.ignores_padding
 
     @contextmanager
     def every_token(self) -> Iterator[None]:

@@ -21,9 +21,10 @@ class TokenBatch:
 
     @classmethod
     def of(cls, texts: Sequence[Encoded]) -> TokenBatch:
-        ids = stack([text.ids[None] for text in texts])
-        type_ids = [text.type_ids[None] for text in texts if text.type_ids is not None]
-        return cls(ids, ids, stack(type_ids) if type_ids else None, np.array([len(text.ids) for text in texts]))
+        ids = padded_rows([text.ids for text in texts])
+        type_ids = [text.type_ids for text in texts if text.type_ids is not None]
+        lengths = np.array([len(text.ids) for text in texts])
+        return cls(ids, ids, padded_rows(type_ids) if type_ids else None, lengths)
 
     @property
     def attended(self) -> np.ndarray:
@@ -64,11 +65,14 @@ class TokenBatch:
         return TokenBatch(ids, contents, type_ids, lengths.clip(min=1))
 
 
-def stack(blocks: Sequence[np.ndarray], kind: type = np.int64, spare_columns: int = 0) -> np.ndarray:
-    """One block (rows, columns) under another, with zeros to the right of the narrow ones."""
-    stacked = np.zeros((sum(map(len, blocks)), max(block.shape[1] for block in blocks) + spare_columns), kind)
-    top = 0
-    for block in blocks:
-        stacked[top : top + len(block), : block.shape[1]] = block
-        top += len(block)
-    return stacked
+def padded_rows(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """One under another, with zeros to the right of the short ones.
+
+    >>> padded_rows([np.array([1, 2]), np.array([3])]).tolist()
+    [[1, 2], [3, 0]]
+    """
+    lengths = np.array([len(row) for row in rows])
+    values = np.concatenate(rows)
+    padded = np.zeros((len(rows), lengths.max()), values.dtype)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = values
+    return padded

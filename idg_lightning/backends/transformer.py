@@ -24,7 +24,7 @@ from idg_lightning.errors import UserError
 from idg_lightning.text.words import Text
 
 PROBE = Text.split("It was not bad at all.")
-BATCHES_AT_ONCE = 2
+BATCHES_AT_ONCE = 4
 """Of text that goes through the rounds together. Less would leave the last rounds' batches nearly empty."""
 ROWS_AT_ONCE = 2**22
 """In tokens. Masked rows are built for this much at a time."""

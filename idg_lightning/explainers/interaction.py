@@ -1,21 +1,24 @@
 """Phrases' effects, and what each adds beyond its parts, within a budget of passes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import ceil
 from typing import Any
 
 import numpy as np
 
 from idg_lightning.backends.base import Backend
+from idg_lightning.backends.tokens import padded_rows
 from idg_lightning.explainers.base import Attribution, sum_up_tree
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.effects import along_order, in_context, strongest_first, unexplained_effects, unit_of
-from idg_lightning.scoring.masks import in_lockstep
+from idg_lightning.scoring.effects import in_context, strongest_first, unexplained_effects, unit_of
+from idg_lightning.scoring.masks import in_lockstep, masked_outputs
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, word_relevance
 from idg_lightning.scoring.searches import Search
+from idg_lightning.scoring.walks import Measure, walk
 from idg_lightning.text.tree import Tree
 
 # The most of the budget that each stage may take. What they leave goes to walking the words' order.
@@ -67,6 +70,8 @@ class Interaction(MaskMethod):
             budgets.append(Budget(case.encoded, removal, passes, spent))
             searches.append(self._search(tree, relevance, budgets[-1]))
         attributions = in_lockstep(backend, cases, searches, removal, self.output)
+        measure = partial(masked_outputs, backend, cases, removal=removal, output=self.output)
+        self._walk(attributions, trees, budgets, measure)
         if padded:
             budgets = [
                 Budget(case.encoded, "pad", self.passes * case.budget_share, budget.spent)
@@ -97,19 +102,22 @@ class Interaction(MaskMethod):
         words = self._mix(scores[tree.leaves], removed)
         if relevance is not None:
             words = (words + relevance * unit_of(relevance, words)) / 2
-        words = yield from self._walk(words, budget)
         return Attribution(scores, tree.beyond_children(scores), words=words, estimated=estimated)
 
-    def _walk(self, words: np.ndarray, budget: Budget) -> Search[np.ndarray]:
+    def _walk(
+        self, attributions: Sequence[Attribution], trees: Sequence[Tree], budgets: Sequence[Budget], measure: Measure
+    ) -> None:
         """Average in the words' effects along their own order, which shows what one word hides of another."""
-        weight = 1.0
+        n_words = [tree.n_words for tree in trees]
+        words = padded_rows(list(map(Attribution.word_scores, attributions, trees, strict=True)))
+        weights = np.ones((len(words), 1))
         for _ in range(WALKS):
-            effects = yield from along_order(words, budget)
-            if effects is None:
-                break
-            words = (weight * words + WALK_WEIGHT * self._mix(*effects)) / (weight + WALK_WEIGHT)
-            weight += WALK_WEIGHT
-        return words
+            effects, has_walked = walk(words, n_words, budgets, measure)
+            new_weights = WALK_WEIGHT * has_walked[:, None]
+            weights += new_weights
+            words += new_weights / weights * (self._mix(*effects) - words)  # a running mean
+        for attribution, own, count in zip(attributions, words, n_words, strict=True):
+            attribution.words = own[:count]
 
     def _mix(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         return (1 - self.context) * added + self.context * removed
@@ -136,12 +144,12 @@ def _nodes_alone(
     words = yield from measure([tree.leaves[word] for word in strongest_first(guide)], WORDS_FIRST_SHARE * passes)
     # Words that hide each other matter alone, and not in context.
     strengths = np.abs(guide) + np.abs([words.get(leaf, 0.0) for leaf in tree.leaves])
-    likeliest = dict.fromkeys(node for node in _likeliest_to_interact(tree, strengths) if node not in words)
-    phrases = yield from measure(list(likeliest), limit - budget.spent)
+    likeliest = [node for node in _likeliest_to_interact(tree, strengths) if node not in words]
+    phrases = yield from measure(likeliest, limit - budget.spent)
     return words | phrases
 
 
-def _likeliest_to_interact(tree: Tree, strengths: np.ndarray) -> Iterator[int]:
+def _likeliest_to_interact(tree: Tree, strengths: np.ndarray) -> list[int]:
     """Each phrase with its children. An interaction takes two, so a phrase ranks by its second strongest child."""
     children: dict[int, list[int]] = {}
     of_leaves = dict(zip(tree.leaves, strengths.tolist(), strict=True))
@@ -151,10 +159,11 @@ def _likeliest_to_interact(tree: Tree, strengths: np.ndarray) -> Iterator[int]:
         children.setdefault(parent, []).append(node)
         strongest[parent] = max(strongest[parent], strongest[node])
     for own in children.values():
-        own.sort(key=lambda child: -strongest[child])
+        own.sort(key=strongest.__getitem__, reverse=True)
+    nodes = []
     for phrase in sorted(children, key=lambda phrase: -strongest[children[phrase][1]]):
-        yield phrase
-        yield from children[phrase]
+        nodes += [phrase, *children[phrase]]
+    return list(dict.fromkeys(nodes))
 
 
 def _with_estimates(tree: Tree, measured: dict[int, float], guide: np.ndarray) -> np.ndarray:

@@ -21,11 +21,10 @@ class Budget:
         self.passes = passes
         self.spent = spent
         self._smallest_cost = smallest_cost
-        kept_word = text.tokens_per_word / len(text.ids)
-        removed_word = text.has_token * (removal != "delete") / len(text.ids)
-        around = 1 - kept_word.sum()  # special tokens, and a prompt
-        self._with_no_word = around + removed_word.sum()
-        self._keeping_word = kept_word - removed_word
+        self._n_tokens = len(text.ids)
+        fillers = text.has_token & (removal != "delete")
+        self._saved_by_word = text.tokens_per_word.astype(int) - fillers  # whole numbers, which wake no BLAS thread
+        self._with_no_word = self._n_tokens - int(self._saved_by_word.sum())
         self._paid: set[bytes] = set()
 
     @property
@@ -37,20 +36,25 @@ class Budget:
         """That could still be paid for. A caller need not build more."""
         return max(int(self.left / self._smallest_cost), 0)
 
-    def costs(self, masks: np.ndarray) -> np.ndarray:
+    def cost(self, masks: np.ndarray) -> float:
         """Of masks (masks, words) that were not paid for yet."""
-        return np.maximum(self._with_no_word + np.einsum("mw,w->m", masks, self._keeping_word), self._smallest_cost)
+        return sum(map(self._cost_of_one, (masks @ self._saved_by_word).tolist()))
 
     def buy(self, masks: np.ndarray, at_most: float = np.inf) -> np.ndarray:
         """The first of the masks, as far as what is left and `at_most` go."""
         limit = self.spent + min(at_most, self.left)
-        for place, (key, cost) in enumerate(zip(row_bytes(masks), self.costs(masks).tolist(), strict=True)):
+        kept_tokens = (masks @ self._saved_by_word).tolist()
+        for place, key in enumerate(row_bytes(masks)):
             if key not in self._paid:
+                cost = self._cost_of_one(kept_tokens[place])
                 if self.spent + cost > limit:
                     return masks[:place]
                 self.spent += cost
                 self._paid.add(key)
         return masks
+
+    def _cost_of_one(self, kept_tokens: int) -> float:
+        return max((self._with_no_word + kept_tokens) / self._n_tokens, self._smallest_cost)
 
 
 def only(spans: Sequence[Span], n_words: int) -> np.ndarray:

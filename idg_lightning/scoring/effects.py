@@ -8,10 +8,6 @@ import numpy as np
 from idg_lightning.scoring.budget import Budget, each_alone, only
 from idg_lightning.scoring.searches import Search
 
-ORDER_SHARE = 0.5
-"""How much of an order is walked. The later words matter little, and are left as they were guessed."""
-ORDER_STEPS = 12
-
 ALWAYS_KEPT = 0.1
 """The share of the best words that every random half is added to."""
 MOST_HALVES = 16
@@ -21,7 +17,7 @@ RIDGE = 0.3
 
 
 def strongest_first(effects: np.ndarray) -> np.ndarray:
-    return np.argsort(-np.abs(effects), kind="stable")
+    return (-np.abs(effects)).argsort(kind="stable")
 
 
 def ranks(order: np.ndarray) -> np.ndarray:
@@ -59,7 +55,7 @@ def descent(n_words: int, whole: float, budget: Budget, passes: float) -> Search
         middle = (start + end) // 2
         halves = (start, middle), (middle, end)
         masks = ~only(halves, n_words)
-        if budget.spent + budget.costs(masks).sum() > limit:
+        if budget.spent + budget.cost(masks) > limit:
             break
         outputs = yield budget.buy(masks)
         del falls[start, end]
@@ -67,31 +63,6 @@ def descent(n_words: int, whole: float, budget: Budget, passes: float) -> Search
     effects = np.zeros(n_words)
     for (start, end), fall in falls.items():
         effects[start:end] = fall / (end - start)
-    return effects
-
-
-def along_order(scores: np.ndarray, budget: Budget) -> Search[np.ndarray | None]:
-    """Each word's effect as the words are added to nothing, and as they are removed from the text, best first.
-
-    A long text's later words go in groups, whose scores are shifted to meet the group's effect. None if not one step
-    can be paid for.
-    """
-    n_words = len(scores)
-    order = np.argsort(-scores, kind="stable")
-    counts = _step_ends(ceil(ORDER_SHARE * n_words))
-    selections = ranks(order) < counts[:, None]  # (steps + 1, words)
-    masks = budget.buy(np.concatenate([selections, ~selections], 1).reshape(-1, n_words))  # each, then its opposite
-    n_points = len(masks) // 2
-    if n_points < 2:
-        return None
-    outputs = (yield masks[: 2 * n_points]).reshape(n_points, 2).T
-    measured = (outputs[:, 1:] - outputs[:, :-1]) * [[1], [-1]]  # rises, then falls (2, steps)
-    starts = counts[: n_points - 1]
-    sizes = counts[1:n_points] - starts
-    moved = order[: counts[n_points - 1]]
-    guessed = np.add.reduceat(scores[moved], starts)
-    effects = np.array([scores, scores])
-    effects[:, moved] += ((measured - guessed) / sizes).repeat(sizes, 1)
     return effects
 
 
@@ -115,15 +86,3 @@ def _random_halves(n_words: int) -> np.ndarray:
     """The same for every text of this length."""
     every_other = np.tile(np.arange(n_words) % 2 == 0, (MOST_HALVES, 1))
     return np.random.default_rng(0).permuted(every_other, axis=1)
-
-
-@lru_cache(256)
-def _step_ends(n_words: int) -> np.ndarray:
-    """How many words have moved after each step: one more each time, or in a long text ever more.
-
-    >>> _step_ends(4).tolist(), _step_ends(100).tolist()
-    ([0, 1, 2, 3, 4], [0, 1, 2, 3, 4, 5, 8, 12, 19, 28, 43, 66, 100])
-    """
-    n_steps = min(n_words, ORDER_STEPS)
-    growing = np.geomspace(1, n_words, n_steps).round().astype(int)
-    return np.append(0, np.maximum(growing, np.arange(n_steps) + 1))

@@ -21,5 +21,5 @@ def in_rounds[Result](
                 asked[index] = searches[index].send(outputs)  # type: ignore[arg-type]
             except StopIteration as stop:
                 results[index] = stop.value
-        answers = dict(zip(asked, answer(asked), strict=True))
+        answers = dict(zip(asked, answer(asked), strict=True)) if asked else {}
     return [results[index] for index in range(len(searches))]
