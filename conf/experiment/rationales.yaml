@@ -8,5 +8,3 @@ name: rationales
 model:
   rationale_weight: 2.0
   warmup_steps: 100
-trainer:
-  max_epochs: 1
