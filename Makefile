@@ -35,8 +35,9 @@ bench: .venv/.installed-dev
 # On Linux, PyPI's torch brings gigabytes of GPU libraries. If the CPU build cannot be had, that one is taken after all.
 .venv/pyvenv.cfg: .python-version
 	$(PYTHON) -m venv --clear .venv
-	if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
-	  $(BIN)/python -m pip install --quiet --no-deps --retries 1 --index-url $(TORCH_CPU) --constraint constraints.txt torch || true; \
+	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
+	  $(BIN)/python -m pip install --quiet --no-deps --retries 1 --index-url $(TORCH_CPU) --constraint constraints.txt torch 2>/dev/null \
+	    || echo "torch's CPU build is out of reach, so the one from PyPI is taken."; \
 	fi
 
 .venv/.installed: pyproject.toml constraints.txt .venv/pyvenv.cfg

@@ -7,4 +7,3 @@ defaults:
 name: rationales
 model:
   rationale_weight: 2.0
-  warmup_steps: 100
