@@ -34,6 +34,7 @@ bench: .venv/.installed-dev
 
 # On Linux, PyPI's torch brings gigabytes of GPU libraries. If the CPU build cannot be had, that one is taken after all.
 .venv/pyvenv.cfg: .python-version
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("Python 3.14 or later is needed. Name one: make PYTHON=...")'
 	$(PYTHON) -m venv --clear .venv
 	@if [ "$$(uname)" = Linux ] && ! command -v nvidia-smi >/dev/null; then \
 	  $(BIN)/python -m pip install --quiet --no-deps --retries 1 --index-url $(TORCH_CPU) --constraint constraints.txt torch 2>/dev/null \

@@ -235,7 +235,7 @@ class Engine:
         text = encoded.text
         unseen_scores = [0.0] * (len(text) - tree.n_words)
         settings = {**self.settings[name], "parser": "given" if request.tree else self.parser.name}
-        settings["precision"] = self.backend.precision
+        settings.setdefault("precision", self.backend.precision)
         settings |= {key: self.backend_settings[key] for key in ("windows", "fixed") if key in self.backend_settings}
         if head.regression and "output" in settings:
             settings["output"] = "score"

@@ -94,6 +94,11 @@ def test_which_edits_change_a_method_s_fingerprint(old, new, counts):
     assert (before != after) == counts
 
 
+def test_the_bounds_of_a_slice_count():
+    five, six = (defined_in_a_notebook(MINE.replace("text.words", f"text.words[:{end}]")) for end in (5, 6))
+    assert fingerprint_of_code(five) != fingerprint_of_code(six)
+
+
 def test_a_plain_constructor_s_arguments_count():
     source = MINE.replace("@dataclass(kw_only=True)\n", "") + "    def __init__(self):\n        self.scale = SIZE\n"
     one, other = (defined_in_a_notebook(source.replace("SIZE", "1")) for _ in range(2))

@@ -181,7 +181,7 @@ def test_a_model_that_rounds_badly_takes_its_integral_in_fp32():
             layer.attention.self.value.bias += offset
             layer.attention.output.dense.bias -= offset * layer.attention.output.dense.weight.sum(1)
     half, full = (Explainer(model, tokenizer, "ig", precision=one).explain(TEXTS[0]) for one in ("bf16", 32))
-    assert half.model_calls == full.model_calls
+    assert half.model_calls == full.model_calls and half.settings["precision"] == "32"
     assert half.word_scores == pytest.approx(full.word_scores, abs=1e-4)
 
 

@@ -18,6 +18,7 @@ from idg_lightning.scoring.integral import Integral, TokenSums
 from idg_lightning.scoring.path import Goal, Route, integrate
 from idg_lightning.scoring.quadrature import Samples
 from idg_lightning.scoring.relevance import relevance
+from idg_lightning.scoring.rounding import rounding_noise
 from idg_lightning.text.tree import Tree
 
 VALUE_ERROR_SHARE = 0.4
@@ -36,8 +37,12 @@ class PathMethod(BuiltIn):
     max_steps: int = 512
 
     def settings(self, backend: Backend) -> dict[str, Any]:
-        baseline = resolve_baseline(backend.with_gradients(type(self).__name__), self.baseline)
-        return {**super().settings(backend), "baseline": baseline}
+        model = backend.with_gradients(type(self).__name__)
+        baseline = resolve_baseline(model, self.baseline)
+        settings = {**super().settings(backend), "baseline": baseline}
+        if backend.precision != "32" and rounding_noise(model, baseline) is None:
+            settings["precision"] = "32"
+        return settings
 
     def attribute(self, backend: Backend, cases: Sequence[Case], trees: Sequence[Tree]) -> list[Attribution]:
         model = backend.with_gradients(type(self).__name__)

@@ -51,6 +51,8 @@ class _Walk:
         elif isinstance(thing, tuple):
             for item in thing:
                 yield from self.parts(item)
+        elif isinstance(thing, slice):
+            yield from self.parts((thing.start, thing.stop, thing.step))
         elif isinstance(thing, frozenset):
             yield sorted(repr(list(self.parts(item))) for item in thing)
         elif isinstance(thing, CodeType):

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from idg_lightning.backends.base import GradientBackend
+from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.scoring.baselines import baseline_vector
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.quadrature import FIRST_NODES, NOISE, Noise
@@ -28,10 +29,11 @@ def rounding_noise(backend: GradientBackend, baseline: str) -> Noise | None:
 
 def _slope_error(backend: GradientBackend, baseline: str) -> float:
     """The relative L1 distance between the probe sentence's slopes in the two precisions."""
-    slopes = Slopes(backend, [Case(backend.probe, target=0)], baseline_vector(backend, baseline), "log_odds")
     nodes = np.tile(FIRST_NODES, (2, 1))
     in_fp32 = np.repeat([[False], [True]], len(FIRST_NODES), axis=1)
-    rounded, exact = slopes.run(np.zeros(2, int), nodes, in_fp32, n_earlier=0).slopes
+    with gradient_mode(backend.device, False):
+        slopes = Slopes(backend, [Case(backend.probe, target=0)], baseline_vector(backend, baseline), "log_odds")
+        rounded, exact = slopes.run(np.zeros(2, int), nodes, in_fp32, n_earlier=0).slopes
     with np.errstate(invalid="ignore", divide="ignore"):
         return float(np.abs(rounded - exact).sum() / np.abs(exact).sum())
 

@@ -15,17 +15,21 @@ from idg_lightning.patching import replaced
 def reading_stanza_files() -> Iterator[None]:
     """Inside, such a file is read as earlier releases read it: by the unpickler that takes tensors and no code."""
     import torch
-    from torch import _weights_only_unpickler as unpickler
 
     torch_load = torch.load
-    tensors_only = SimpleNamespace(__name__="tensors_only", Unpickler=unpickler.Unpickler, load=unpickler.load)
 
     def load(file: Any, *arguments: Any, **options: Any) -> Any:
-        if not isinstance(file, str | Path) or zipfile.is_zipfile(file):
+        if torch.__version__ < "2.16" or not isinstance(file, str | Path) or zipfile.is_zipfile(file):
             return torch_load(file, *arguments, **options)
         contents = io.BytesIO(Path(file).read_bytes())  # given a real file, torch would try to unpack it as a tar
-        options.update(weights_only=False, pickle_module=tensors_only)
+        options.update(weights_only=False, pickle_module=_tensors_only())
         return torch_load(contents, *arguments, **options)
 
     with replaced(torch, "load", load):
         yield
+
+
+def _tensors_only() -> SimpleNamespace:
+    from torch._weights_only_unpickler import Unpickler, load
+
+    return SimpleNamespace(__name__="tensors_only", Unpickler=Unpickler, load=load)
