@@ -6,7 +6,7 @@ import pytest
 from idg_lightning import Explainer, Explanation
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.scoring.budget import Budget
-from idg_lightning.scoring.effects import unexplained_effects
+from idg_lightning.scoring.halves import unexplained_effects
 from idg_lightning.text.words import Text
 from tests import tiny
 
@@ -51,14 +51,13 @@ def test_the_model_runs_at_most_sixty_times_the_text_s_tokens(windows):
 def test_padded_halves_find_the_effect_that_the_scores_miss():
     effects = np.array([9.0, 1, 1, 1, 1, 1, 1, 1, 1, 1])
 
+    def measure(masks):
+        assert masks[0][:, 0].all() and len(masks[0]) == 16
+        return [masks[0] @ effects + 5]
+
     def unexplained(scores):
         budget = Budget(Encoded(Text.join(filler(10)), np.arange(10), None, np.arange(10), 10), "pad", 60)
-        search = unexplained_effects(scores, budget)
-        masks = next(search)
-        assert masks[:, 0].all() and len(masks) == 16
-        with pytest.raises(StopIteration) as stop:
-            search.send(masks @ effects + 5)
-        return stop.value.value
+        return unexplained_effects(scores[None], [10], [budget], measure)[0]
 
     assert unexplained(effects) == pytest.approx(np.zeros(10))
     missed = unexplained(effects - 2 * np.eye(10)[6])

@@ -82,7 +82,7 @@ class Encoded:
     def tokens_per_word(self) -> np.ndarray:
         return self.sum_by_word(np.ones(len(self.ids)))
 
-    @property
+    @cached_property
     def has_token(self) -> np.ndarray:
         return self.tokens_per_word > 0
 

@@ -14,11 +14,12 @@ from idg_lightning.explainers.base import Attribution, sum_up_tree
 from idg_lightning.explainers.options import MaskMethod
 from idg_lightning.scoring.budget import Budget, only
 from idg_lightning.scoring.case import Case
-from idg_lightning.scoring.effects import in_context, strongest_first, unexplained_effects, unit_of
+from idg_lightning.scoring.effects import in_context, strongest_first, unit_of
+from idg_lightning.scoring.halves import unexplained_effects
 from idg_lightning.scoring.masks import in_lockstep, masked_outputs
 from idg_lightning.scoring.relevance import RELEVANCE_PASSES, has_relevance, word_relevance
-from idg_lightning.scoring.searches import Search
-from idg_lightning.scoring.walks import Measure, walk
+from idg_lightning.scoring.searches import Measure, Search
+from idg_lightning.scoring.walks import walk
 from idg_lightning.text.tree import Tree
 
 # The most of the budget that each stage may take. What they leave goes to walking the words' order.
@@ -70,17 +71,19 @@ class Interaction(MaskMethod):
             budgets.append(Budget(case.encoded, removal, passes, spent))
             searches.append(self._search(tree, relevance, budgets[-1]))
         attributions = in_lockstep(backend, cases, searches, removal, self.output)
-        measure = partial(masked_outputs, backend, cases, removal=removal, output=self.output)
-        self._walk(attributions, trees, budgets, measure)
+
+        measure = partial(masked_outputs, backend, cases, output=self.output)
+        n_words = [tree.n_words for tree in trees]
+        words = padded_rows([one.word_scores(tree) for one, tree in zip(attributions, trees, strict=True)])
+        words = self._walk(words, n_words, budgets, partial(measure, removal=removal))
         if padded:
             budgets = [
                 Budget(case.encoded, "pad", self.passes * case.budget_share, budget.spent)
                 for case, budget in zip(cases, budgets, strict=True)
             ]
-            searches = list(map(_correct_words, attributions, budgets, strict=True))
-            in_lockstep(backend, cases, searches, "pad", self.output)
-        for case, attribution, budget in zip(cases, attributions, budgets, strict=True):
-            attribution.words *= case.encoded.has_token
+            words += CORRECTION_WEIGHT * unexplained_effects(words, n_words, budgets, partial(measure, removal="pad"))
+        for case, attribution, own_words, budget in zip(cases, attributions, words, budgets, strict=True):
+            attribution.words = own_words[: case.encoded.n_seen] * case.encoded.has_token
             attribution.model_calls = ceil(budget.spent)
         return attributions
 
@@ -104,30 +107,18 @@ class Interaction(MaskMethod):
             words = (words + relevance * unit_of(relevance, words)) / 2
         return Attribution(scores, tree.beyond_children(scores), words=words, estimated=estimated)
 
-    def _walk(
-        self, attributions: Sequence[Attribution], trees: Sequence[Tree], budgets: Sequence[Budget], measure: Measure
-    ) -> None:
+    def _walk(self, words: np.ndarray, n_words: list[int], budgets: list[Budget], measure: Measure) -> np.ndarray:
         """Average in the words' effects along their own order, which shows what one word hides of another."""
-        n_words = [tree.n_words for tree in trees]
-        words = padded_rows(list(map(Attribution.word_scores, attributions, trees, strict=True)))
         weights = np.ones((len(words), 1))
         for _ in range(WALKS):
             effects, has_walked = walk(words, n_words, budgets, measure)
             new_weights = WALK_WEIGHT * has_walked[:, None]
+            words = (weights * words + new_weights * self._mix(*effects)) / (weights + new_weights)
             weights += new_weights
-            words += new_weights / weights * (self._mix(*effects) - words)  # a running mean
-        for attribution, own, count in zip(attributions, words, n_words, strict=True):
-            attribution.words = own[:count]
+        return words
 
     def _mix(self, added: np.ndarray, removed: np.ndarray) -> np.ndarray:
         return (1 - self.context) * added + self.context * removed
-
-
-def _correct_words(attribution: Attribution, budget: Budget) -> Search[Attribution]:
-    assert attribution.words is not None
-    unexplained = yield from unexplained_effects(attribution.words, budget)
-    attribution.words = attribution.words + CORRECTION_WEIGHT * unexplained
-    return attribution
 
 
 def _nodes_alone(

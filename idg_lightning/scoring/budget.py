@@ -1,6 +1,7 @@
 """Cost in passes of a text: the tokens that masks run, over those of the whole text."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def only(spans: Sequence[Span], n_words: int) -> np.ndarray:
     >>> only([(0, 2), (2, 3)], 3).tolist()
     [[True, True, False], [False, False, True]]
     """
-    bounds = np.array(spans, int).reshape(-1, 2)
+    bounds = np.fromiter(chain.from_iterable(spans), int).reshape(-1, 2)
     words = np.arange(n_words)
     return (bounds[:, :1] <= words) & (words < bounds[:, 1:])
 

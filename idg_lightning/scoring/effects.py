@@ -1,6 +1,6 @@
 """Searches that measure the words' effects within a budget. An effect is a difference of two outputs."""
 
-from functools import lru_cache
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -8,16 +8,15 @@ import numpy as np
 from idg_lightning.scoring.budget import Budget, each_alone, only
 from idg_lightning.scoring.searches import Search
 
-ALWAYS_KEPT = 0.1
-"""The share of the best words that every random half is added to."""
-MOST_HALVES = 16
-FEWEST_HALVES = 3
-RIDGE = 0.3
-"""As a share of a half's squared distance from the mean half."""
-
 
 def strongest_first(effects: np.ndarray) -> np.ndarray:
     return (-np.abs(effects)).argsort(kind="stable")
+
+
+def best_first(scores: np.ndarray, n_words: Sequence[int]) -> np.ndarray:
+    """Each text's order, from scores (texts, words). The columns past its own words come last."""
+    is_word = np.arange(scores.shape[1]) < np.array(n_words)[:, None]
+    return np.where(is_word, -scores, np.inf).argsort(kind="stable")
 
 
 def ranks(order: np.ndarray) -> np.ndarray:
@@ -64,25 +63,3 @@ def descent(n_words: int, whole: float, budget: Budget, passes: float) -> Search
     for (start, end), fall in falls.items():
         effects[start:end] = fall / (end - start)
     return effects
-
-
-def unexplained_effects(scores: np.ndarray, budget: Budget) -> Search[np.ndarray]:
-    """What the scores miss when the best words are kept with random halves of the others, by ridge regression."""
-    is_free = ranks(np.argsort(-scores, kind="stable")) >= ceil(ALWAYS_KEPT * len(scores))
-    n_free = int(is_free.sum())
-    masks = np.ones((MOST_HALVES, len(scores)), bool)
-    masks[:, is_free] = _random_halves(n_free)
-    masks = budget.buy(masks) if n_free > 1 else masks[:0]
-    if len(masks) < FEWEST_HALVES:
-        return np.zeros_like(scores)
-    outputs = yield masks
-    centred = masks - masks.mean(0)  # (masks, words)
-    misses = outputs - outputs.mean() - centred @ scores
-    return centred.T @ np.linalg.solve(centred @ centred.T + RIDGE * n_free / 4 * np.eye(len(masks)), misses)
-
-
-@lru_cache(256)
-def _random_halves(n_words: int) -> np.ndarray:
-    """The same for every text of this length."""
-    every_other = np.tile(np.arange(n_words) % 2 == 0, (MOST_HALVES, 1))
-    return np.random.default_rng(0).permuted(every_other, axis=1)

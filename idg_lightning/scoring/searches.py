@@ -6,6 +6,8 @@ import numpy as np
 
 type Search[Result] = Generator[np.ndarray, np.ndarray, Result]
 """It yields masks, is sent the outputs under them, and in the end returns its result."""
+type Measure = Callable[[list[np.ndarray]], list[np.ndarray]]
+"""For a stage that is written over all texts at once: from each text's masks to its outputs under them."""
 
 
 def in_rounds[Result](

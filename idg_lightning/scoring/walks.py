@@ -3,21 +3,19 @@
 The first axis of every array is the text. A shorter text's further words score 0, and never move.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from math import ceil
 
 import numpy as np
 
 from idg_lightning.scoring.budget import Budget
-from idg_lightning.scoring.effects import ranks
+from idg_lightning.scoring.effects import best_first, ranks
+from idg_lightning.scoring.searches import Measure
 
 ORDER_SHARE = 0.5
 """How much of an order is walked. The later words matter little, and are left as they were guessed."""
 N_STEPS = 12
-
-type Measure = Callable[[list[np.ndarray]], list[np.ndarray]]
-"""From each text's masks to its outputs under them."""
 
 
 def walk(
@@ -27,8 +25,7 @@ def walk(
 
     A long text's later words go in groups, whose scores are shifted to meet the group's effect.
     """
-    is_word = np.arange(scores.shape[1]) < np.array(n_words)[:, None]
-    order = np.argsort(np.where(is_word, -scores, np.inf), kind="stable")
+    order = best_first(scores, n_words)
     counts = np.array([_step_ends(ceil(ORDER_SHARE * own)) for own in n_words])
     has_moved = ranks(order)[:, None] < counts[:, :, None]  # (texts, points, words)
 
