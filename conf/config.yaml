@@ -42,6 +42,11 @@ evaluate:
   normalised: false  # add faithfulness between the worst and the best word order; thousands of masks a post
 
 hydra:
+  help:
+    app_name: python -m idg_lightning
+    header: |
+      Trains a text classifier, explains its predictions, and measures the explanations.
+      Try: ${hydra.help.app_name} +experiment=sample
   output_subdir: null
   run:
     dir: ${output_dir}

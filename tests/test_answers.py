@@ -155,4 +155,5 @@ def test_the_true_order_of_an_additive_function_is_the_best_and_its_reverse_the_
     results = evaluate(Explainer.from_function(rude, ["rude"]), texts, [], scores, normalised=True)
     names = list(normalised.NormalisedFaithfulness.names)
     assert results.to_frame()[names].to_numpy() == pytest.approx(np.array([[1, 0], [0, 1]]), abs=1e-5)
-    assert results.metrics["better_than"]["sufficiency_normalised"] == {"true": ["reversed"]}
+    assert results.metrics["differences"]["sufficiency_normalised"]["true - reversed"]["high"] < 0
+    assert results.metrics["better_than"]["sufficiency_normalised"] == {}  # two posts prove nothing

@@ -168,11 +168,18 @@ def test_the_dashboard_builds_and_needs_a_login_to_save(capsys):
     assert "wandb login" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("gap", "verdict"), [(0.02, "ig better than idg"), (0.0002, "no clear difference")])
-def test_a_verdict_needs_a_difference_that_the_table_can_show(gap, verdict):
+@pytest.mark.parametrize(
+    ("gap", "n_posts", "verdict"),
+    [
+        (0.02, 10, "ig better than idg"),
+        (0.0002, 10, "no clear difference"),
+        (0.02, 9, "too few posts to compare the methods"),
+    ],
+)
+def test_a_verdict_needs_enough_posts_and_a_difference_that_the_table_can_show(gap, n_posts, verdict):
     metrics = {
         "methods": {"idg": {"aucpc": {}}, "ig": {"aucpc": {}}},
-        "differences": {"aucpc": {"idg - ig": {"mean": -gap, "low": -2 * gap, "high": -gap / 2}}},
+        "differences": {"aucpc": {"idg - ig": {"mean": -gap, "low": -2 * gap, "high": -gap / 2, "n": n_posts}}},
         "better_than": {"aucpc": {"ig": ["idg"]}},
     }
     assert verdicts(metrics) == [f"AUCPC: {verdict}."]

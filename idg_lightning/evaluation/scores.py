@@ -22,6 +22,8 @@ from idg_lightning.text.tree import Tree
 
 LOWER_IS_BETTER = ("sufficiency", "sufficiency_normalised")
 PAIRED_ACROSS_RUNS = ("auprc", "agreement@1", *Faithfulness.names, *NormalisedFaithfulness.names)
+FEWEST_POSTS_TO_COMPARE = 10
+"""A bootstrap over fewer is far too sure of itself: one post gives an interval of no width."""
 LEANING_CLASS = 1
 """The class that a positive phrase label leans to."""
 
@@ -162,7 +164,7 @@ def _better_than(metric: str, differences: Mapping[tuple[str, str], Estimate]) -
     """For each method, those it beats with a paired interval that excludes zero."""
     beaten = defaultdict(list)
     for (first, second), difference in differences.items():
-        if difference["low"] <= 0 <= difference["high"]:
+        if difference["n"] < FEWEST_POSTS_TO_COMPARE or difference["low"] <= 0 <= difference["high"]:
             continue
         first_wins = (difference["low"] > 0) != (metric in LOWER_IS_BETTER)
         winner, loser = (first, second) if first_wins else (second, first)

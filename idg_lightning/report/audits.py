@@ -20,7 +20,7 @@ RATES = {
 def group_tables(groups: GroupScores) -> list[Table]:
     note = (
         "Rates have 95% Wilson intervals, at the run's own threshold. A blank cell has too few posts. "
-        f"The row {OVERALL} has the rates of all posts, and a mean of the AUCs that leans toward the lowest."
+        f"The row {OVERALL} has the rates of all posts, and for any AUC a mean that leans toward the lowest."
     )
     tables = [one for label, rows in groups.items() for one in table(f"Groups: {label}", "group", rows)]
     return [one._replace(note=note) for one in tables]

@@ -105,8 +105,8 @@ class Changes:
             flips.append([one.id, shortened(one.text, LONGEST_TEXT), f"{one.before} → {one.after}", moved, one.true])
         words = []
         for word, posts, *numbers in self.words[:ROWS_SHOWN]:
-            words.append([word, str(posts), *(f"{number:+.3f}" for number in numbers)])
-        flips_note = f"The {len(flips)} of {len(self.flipped):,} whose probability moved most."
+            words.append([word, str(posts), *(f"{number:+z.3f}" for number in numbers)])
+        flips_note = f"{len(flips)} of {len(self.flipped):,} shown, the largest change in probability first."
         words_note = (
             f"A word's mean push for {self.label} under {self.method}, "
             f"in the {self.n_with_words:,} texts that both runs explain for that class."

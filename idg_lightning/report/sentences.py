@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from idg_lightning.evaluation.results import Metrics
+from idg_lightning.evaluation.scores import FEWEST_POSTS_TO_COMPARE
 from idg_lightning.report.tables import DECIMALS, SPLIT_TITLES, headline_metrics, title_of, with_interval
 
 HEADLINES = {"auprc": "Agreement with the rationales", "comprehensiveness": "Faithfulness to the model"}
@@ -24,6 +25,9 @@ def verdicts(metrics: Metrics, names: Sequence[str] | None = None) -> list[str]:
     lines = []
     for name in names or headline_metrics(metrics["methods"].values()):
         if not metrics["differences"].get(name):
+            continue
+        if all(difference["n"] < FEWEST_POSTS_TO_COMPARE for difference in metrics["differences"][name].values()):
+            lines.append(f"{title_of(name)}: too few posts to compare the methods.")
             continue
         beaten = _visibly_beaten(metrics, name)
         most = max(map(len, beaten.values()), default=0)

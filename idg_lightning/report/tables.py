@@ -69,7 +69,7 @@ def headline_metrics(rows: Iterable[Scores]) -> list[str]:
 
 
 def three_decimals(number: float) -> str:
-    return re.sub(r"\b0\.", ".", f"{number:.3f}")
+    return re.sub(r"\b0\.", ".", f"{number:z.3f}")
 
 
 def with_interval(estimate: Estimate | None) -> str:
