@@ -7,6 +7,7 @@ from idg_lightning import Explainer, Explanation
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.scoring.budget import Budget
 from idg_lightning.scoring.halves import unexplained_effects
+from idg_lightning.scoring.walks import walk
 from idg_lightning.text.words import Text
 from tests import tiny
 
@@ -46,6 +47,20 @@ def test_the_model_runs_at_most_sixty_times_the_text_s_tokens(windows):
     e = explainer.explain(text)
     passes = explainer.engine.backend.fast.tokens_run / len(parts[1](text).input_ids)
     assert e.settings["guide"] == "relevance" and e.n_seen == len(e.words) > 100 and 30 < passes <= 60
+
+
+def test_a_walk_measures_the_better_half_of_each_text_that_can_pay():
+    n_words = [4, 6, 4]
+    effects = [np.array([1.0, 8, 2, 4]), np.array([3.0, 0, 0, 5, 0, 7]), np.ones(4)]
+    guesses = np.array([[1.0, 4, 2, 3, 0, 0], [-1, -5, -6, -2, -4, -3], [4, 3, 2, 1, 0, 0]])
+    texts = [Encoded(Text.join(filler(count)), np.arange(count), None, np.arange(count), count) for count in n_words]
+    budgets = [Budget(text, "delete", passes) for text, passes in zip(texts, [60, 60, 1.1], strict=True)]
+
+    found, has_walked = walk(guesses, n_words, budgets, lambda masks: list(map(np.matmul, masks, effects, strict=True)))
+
+    assert has_walked.tolist() == [True, True, False]
+    for added_or_removed in found:
+        assert added_or_removed == pytest.approx(np.array([[1, 8, 2, 4, 0, 0], [3, -5, -6, 5, -4, 7], guesses[2]]))
 
 
 def test_padded_halves_find_the_effect_that_the_scores_miss():

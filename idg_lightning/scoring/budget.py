@@ -24,8 +24,9 @@ class Budget:
         self._smallest_cost = smallest_cost
         self._n_tokens = len(text.ids)
         fillers = text.has_token & (removal != "delete")
-        self._saved_by_word = text.tokens_per_word.astype(int) - fillers  # whole numbers, which wake no BLAS thread
-        self._with_no_word = self._n_tokens - int(self._saved_by_word.sum())
+        # Whole numbers, since a product of floats would wake numpy's own threads.
+        self._added_by_word = text.tokens_per_word.astype(int) - fillers
+        self._with_no_word = self._n_tokens - int(self._added_by_word.sum())
         self._paid: set[bytes] = set()
 
     @property
@@ -39,12 +40,12 @@ class Budget:
 
     def cost(self, masks: np.ndarray) -> float:
         """Of masks (masks, words) that were not paid for yet."""
-        return sum(map(self._cost_of_one, (masks @ self._saved_by_word).tolist()))
+        return sum(map(self._cost_of_one, (masks @ self._added_by_word).tolist()))
 
     def buy(self, masks: np.ndarray, at_most: float = np.inf) -> np.ndarray:
         """The first of the masks, as far as what is left and `at_most` go."""
         limit = self.spent + min(at_most, self.left)
-        kept_tokens = (masks @ self._saved_by_word).tolist()
+        kept_tokens = (masks @ self._added_by_word).tolist()
         for place, key in enumerate(row_bytes(masks)):
             if key not in self._paid:
                 cost = self._cost_of_one(kept_tokens[place])
