@@ -157,3 +157,7 @@ def test_the_true_order_of_an_additive_function_is_the_best_and_its_reverse_the_
     assert results.to_frame()[names].to_numpy() == pytest.approx(np.array([[1, 0], [0, 1]]), abs=1e-5)
     assert results.metrics["differences"]["sufficiency_normalised"]["true - reversed"]["high"] < 0
     assert results.metrics["better_than"]["sufficiency_normalised"] == {}  # two posts prove nothing
+
+    scores = {name: 5 * own for name, own in scores.items()}
+    results = evaluate(Explainer.from_function(rude, ["rude"]), 5 * texts, [], scores, normalised=True)
+    assert results.metrics["better_than"]["sufficiency_normalised"] == {"true": ["reversed"]}

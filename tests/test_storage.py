@@ -49,14 +49,13 @@ def evaluated_again(stored):
     return evaluation.compute("test", stored.settings["parser"])
 
 
-def test_format_1_opens_whole(format_1):
+def test_format_1_opens_whole(format_1, monkeypatch):
+    monkeypatch.setattr("idg_lightning.evaluation.scores.FEWEST_POSTS_TO_COMPARE", 1)  # it has only a few posts
     stored = format_1.read("metrics")
     for method in stored["methods"]:
         for post_id, record in format_1.explanations(method).items():
             assert json.loads(json.dumps(format_1.explanation(method, post_id).to_dict())) == record
     again = flatten(evaluated_again(StoredRun(format_1.folder)))
-    assert StoredRun(format_1.folder).metrics["better_than"] == stored.pop("better_than")
-    assert not [key for key in again if key.startswith("/better_than")]  # it has too few posts for a new verdict
     assert {key: again[key] for key in flatten(stored)} == pytest.approx(flatten(stored))
     cli.report([str(format_1.folder)])
     assert "AUPRC" in (format_1.folder / "report.html").read_text()
