@@ -31,7 +31,13 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-        atexit.register(gc.unfreeze)  # or triton prints a page about leaked objects
+        atexit.register(_let_triton_be_collected)
+
+
+def _let_triton_be_collected() -> None:
+    """Or it prints a page about leaked objects. This costs a second at exit, which torch's CPU build is spared."""
+    if "triton" in sys.modules:
+        gc.unfreeze()
 
 
 @contextmanager
