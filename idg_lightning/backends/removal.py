@@ -15,13 +15,10 @@ def masked_rows(texts: Sequence[Encoded], masks: Sequence[np.ndarray], filler: i
     A removed word becomes one `filler`, which is still attended to, or else is deleted. A row of no tokens cannot run,
     and GPT-2 adds none of its own: such a row holds one `filler` too.
     """
-    texts, places_of_leftovers = zip(*map(_with_leftovers, texts), strict=True)
+    texts, are_leftovers = zip(*map(_with_leftovers, texts), strict=True)
     tokens = TokenBatch.of(texts)
     words = padded_rows([text.word_of_token for text in texts])  # (texts, tokens)
-    is_leftover = np.zeros(words.shape, bool)
-    for row, places in enumerate(places_of_leftovers):
-        if places:
-            is_leftover[row, places] = True
+    is_leftover = padded_rows(are_leftovers)
     is_own = tokens.attended & ~is_leftover
     stays = is_leftover if delete else is_leftover | (is_own & _starts_word(words, is_own))  # when its word goes
 
@@ -47,13 +44,13 @@ def _starts_word(words: np.ndarray, is_own: np.ndarray) -> np.ndarray:
     return np.diff(word_so_far, prepend=NO_WORD) != 0
 
 
-def _with_leftovers(text: Encoded) -> tuple[Encoded, list[int]]:
-    """With the prompt's part of each token that also holds text, beside it and of its word; and where these are."""
+def _with_leftovers(text: Encoded) -> tuple[Encoded, np.ndarray]:
+    """With the prompt's part of each token that also holds text, beside it and of its word; and which these are."""
+    is_leftover = np.zeros(len(text.ids), bool)
     if not text.leftovers:
-        return text, []
+        return text, is_leftover
     tokens = [len(text.ids) + one.token for one in text.leftovers for _ in one.ids]
     places = np.add(tokens, [one.is_after for one in text.leftovers for _ in one.ids])
     ids = np.insert(text.ids, places, [token for one in text.leftovers for token in one.ids])
     words = np.insert(text.word_of_token, places, text.word_of_token[tokens])
-    is_leftover = np.insert(np.zeros(len(text.ids), bool), places, True)
-    return replace(text, ids=ids, word_of_token=words), np.flatnonzero(is_leftover).tolist()
+    return replace(text, ids=ids, word_of_token=words), np.insert(is_leftover, places, True)

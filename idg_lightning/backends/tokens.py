@@ -65,14 +65,14 @@ class TokenBatch:
         return TokenBatch(ids, contents, type_ids, lengths.clip(min=1))
 
 
-def padded_rows(rows: Sequence[np.ndarray]) -> np.ndarray:
-    """One under another, with zeros to the right of the short ones.
+def padded_rows(rows: Sequence[np.ndarray], filler: int = 0) -> np.ndarray:
+    """One under another, with `filler` to the right of the short ones.
 
     >>> padded_rows([np.array([1, 2]), np.array([3])]).tolist()
     [[1, 2], [3, 0]]
     """
     lengths = np.array([len(row) for row in rows])
     values = np.concatenate(rows)
-    padded = np.zeros((len(rows), lengths.max()), values.dtype)
+    padded = np.full((len(rows), lengths.max()), filler, values.dtype)
     padded[np.arange(lengths.max()) < lengths[:, None]] = values
     return padded

@@ -18,7 +18,7 @@ from idg_lightning.scoring.integral import Integral, TokenSums
 from idg_lightning.scoring.path import Goal, Route, integrate
 from idg_lightning.scoring.quadrature import Samples
 from idg_lightning.scoring.relevance import relevance
-from idg_lightning.scoring.rounding import rounding_noise
+from idg_lightning.scoring.rounding import IN_FP32, rounding_noise
 from idg_lightning.text.tree import Tree
 
 VALUE_ERROR_SHARE = 0.4
@@ -40,7 +40,7 @@ class PathMethod(BuiltIn):
         model = backend.with_gradients(type(self).__name__)
         baseline = resolve_baseline(model, self.baseline)
         settings = {**super().settings(backend), "baseline": baseline}
-        if backend.precision != "32" and rounding_noise(model, baseline) is None:
+        if backend.precision != "32" and rounding_noise(model, baseline) == IN_FP32:
             settings["precision"] = "32"
         return settings
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from idg_lightning.backends.encoding import NO_WORD, Encoded
+from idg_lightning.backends.tokens import padded_rows
 
 
 class TokenSums(NamedTuple):
@@ -37,9 +38,7 @@ class Words:
 
     def __init__(self, texts: Sequence[Encoded]) -> None:
         self.counts = [text.n_seen for text in texts]
-        self.of_token = np.full((len(texts), max(len(text.ids) for text in texts)), NO_WORD)
-        for row, text in zip(self.of_token, texts, strict=True):
-            row[: len(text.ids)] = text.word_of_token
+        self.of_token = padded_rows([text.word_of_token for text in texts], NO_WORD)
 
     def sum(self, by_token: np.ndarray, texts: np.ndarray) -> np.ndarray:
         """From (rows, tokens) to (rows, words), where `texts` says whose each row is."""

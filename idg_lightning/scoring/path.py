@@ -12,8 +12,8 @@ from idg_lightning.backends.hardware import gradient_mode
 from idg_lightning.scoring.baselines import baseline_vector
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.integral import Integral
-from idg_lightning.scoring.quadrature import FIRST_NODES, NOISE, Runs, Samples, gauss_legendre, round_size
-from idg_lightning.scoring.rounding import rounding_noise
+from idg_lightning.scoring.quadrature import FIRST_NODES, Runs, Samples, gauss_legendre, round_size
+from idg_lightning.scoring.rounding import IN_FP32, rounding_noise
 from idg_lightning.scoring.slopes import Slopes
 
 
@@ -58,9 +58,7 @@ class Paths:
 
     def __init__(self, backend: GradientBackend, cases: Sequence[Case], route: Route, by_token: bool) -> None:
         self.n_paths = len(cases)
-        noise = rounding_noise(backend, route.baseline)
-        self.starts_in_fp32 = noise is None
-        self.noise = noise or NOISE["32"]
+        self.noise = rounding_noise(backend, route.baseline)
         self.first_nodes: np.ndarray = FIRST_NODES
         self.fixed_weights: np.ndarray | None = None
         if route.n_steps:
@@ -79,7 +77,7 @@ class Paths:
         integrals: dict[int, Integral] = {}
         weights = np.zeros((self.n_paths, 0))  # by run, of the paths that are done
         nodes = np.tile(self.first_nodes, (len(paths), 1))
-        runs = self._round(0, paths, nodes, np.full(nodes.shape, self.starts_in_fp32))
+        runs = self._round(0, paths, nodes, np.full(nodes.shape, self.noise == IN_FP32))
         for next_round in count(1):
             n_runs = runs.nodes.shape[1]
             weights = np.pad(weights, [(0, 0), (0, n_runs - weights.shape[1])])

@@ -13,14 +13,15 @@ from idg_lightning.scoring.slopes import Slopes
 
 MOST_SLOPE_NOISE = 0.04
 """With more, nearly every node would be done again in fp32."""
+IN_FP32 = NOISE["32"]
 
-_measured: WeakKeyDictionary[GradientBackend, dict[str, Noise | None]] = WeakKeyDictionary()
+_measured: WeakKeyDictionary[GradientBackend, dict[str, Noise]] = WeakKeyDictionary()
 
 
-def rounding_noise(backend: GradientBackend, baseline: str) -> Noise | None:
-    """On paths from this baseline. None if their nodes are to run in fp32 from the start."""
+def rounding_noise(backend: GradientBackend, baseline: str) -> Noise:
+    """On paths from this baseline. `IN_FP32` if their nodes are to run in that from the start."""
     if backend.precision == "32":
-        return None
+        return IN_FP32
     by_baseline = _measured.setdefault(backend, {})
     if baseline not in by_baseline:
         by_baseline[baseline] = _noise_like(_slope_error(backend, baseline), NOISE[backend.precision])
@@ -38,13 +39,13 @@ def _slope_error(backend: GradientBackend, baseline: str) -> float:
         return float(np.abs(rounded - exact).sum() / np.abs(exact).sum())
 
 
-def _noise_like(slope_error: float, usual: Noise) -> Noise | None:
+def _noise_like(slope_error: float, usual: Noise) -> Noise:
     """The usual noise times a power of two, so that the last digits of the measurement change no result.
 
     >>> _noise_like(0.019, Noise(0.01, 0.001))
     Noise(slope=0.02, output=0.002)
     """
     if not slope_error <= MOST_SLOPE_NOISE:  # also if it is not a number
-        return None
+        return IN_FP32
     factor = 2 ** round(np.log2(max(slope_error / usual.slope, 1)))
     return Noise(factor * usual.slope, factor * usual.output)
