@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from idg_lightning import Explainer, Explanation
+from idg_lightning import Explainer, Explanation, UserError
 from idg_lightning.backends.encoding import Encoded
 from idg_lightning.scoring.budget import Budget
+from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.halves import unexplained_effects
+from idg_lightning.scoring.masks import masked_outputs
 from idg_lightning.scoring.walks import walk
 from idg_lightning.text.words import Text
 from tests import tiny
@@ -47,6 +49,14 @@ def test_the_model_runs_at_most_sixty_times_the_text_s_tokens(windows):
     e = explainer.explain(text)
     passes = explainer.engine.backend.fast.tokens_run / len(parts[1](text).input_ids)
     assert e.settings["guide"] == "relevance" and e.n_seen == len(e.words) > 100 and 30 < passes <= 60
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 4), (3,)])
+def test_masks_that_do_not_fit_the_text_are_refused(bert, shape):
+    backend = Explainer(*bert, "interaction", "right").engine.backend
+    cases = [Case(text, target=0) for text in backend.encode([Text.split("you useless fool")])]
+    with pytest.raises(UserError, match="do not fit"):
+        masked_outputs(backend, cases, [np.ones(shape, bool)], "delete", "log_odds")
 
 
 def test_a_walk_measures_the_better_half_of_each_text_that_can_pay():

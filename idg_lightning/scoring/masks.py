@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from idg_lightning.backends.base import Backend
+from idg_lightning.errors import UserError
 from idg_lightning.scoring.case import Case
 from idg_lightning.scoring.searches import Search, in_rounds
 
@@ -16,6 +17,9 @@ def masked_outputs(
 ) -> list[np.ndarray]:
     """For each case, the output of its target with only the True words of each mask (masks, words) kept."""
     backend.require_removal(removal)
+    for case, own_masks in zip(cases, masks, strict=True):
+        if np.shape(own_masks)[1:] != (case.encoded.n_seen,):
+            raise UserError(f"Masks of shape {np.shape(own_masks)} do not fit the text. Give each a column a word.")
     keys = [row_bytes(np.asarray(own_masks, bool)) for own_masks in masks]
     _run_new_masks(backend, cases, keys, removal)
     rows: list[bytes] = []
